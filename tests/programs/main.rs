@@ -1,1 +1,4 @@
-mod stripe_sdk;
+//! Black-box tests of the `unstuck` program.
+
+mod contract;
+mod support;

@@ -1,1 +1,93 @@
+//! The `unstuck` program: the command line and the headless agent.
 
+mod agent;
+mod arguments;
+mod command;
+mod inspect;
+mod migrate;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use unstuck_core::api::{Api, Caller, Host, Request, Response};
+use unstuck_core::config::Config;
+use unstuck_core::item::Verb;
+use unstuck_core::store::Store;
+use unstuck_core::{Error, ErrorCode, Result};
+
+pub use agent::{start_logging, stop_signal};
+
+use self::arguments::{Arguments, Subcommand};
+use self::output::Output;
+
+const FAULT: u8 = 1;
+const USAGE: u8 = 2;
+const REFUSED: u8 = 3;
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let output = Output { json: arguments.json };
+    let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::fault(format!("Cannot start: {error}")));
+    let ended = runtime.and_then(|runtime| {
+        let ended = runtime.block_on(run(arguments, output));
+        // A look-up of a host name cannot be cancelled, and must not delay the exit.
+        runtime.shutdown_background();
+        ended
+    });
+    ended.unwrap_or_else(|error| {
+        output.error(&error);
+        ExitCode::from(match error.code {
+            ErrorCode::Config | ErrorCode::Invalid => USAGE,
+            ErrorCode::Refused | ErrorCode::NotFound => REFUSED,
+            ErrorCode::Unreachable | ErrorCode::Schema | ErrorCode::Superseded | ErrorCode::Fault => FAULT,
+        })
+    })
+}
+
+async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
+    let config = || Config::find(arguments.config.as_deref());
+    let client = || Client::new(&config()?, output);
+    match arguments.subcommand {
+        Subcommand::Migrate => migrate::run(&config()?, output).await?,
+        Subcommand::Agent(agent) => agent::run(config(), agent).await?,
+        Subcommand::Status => inspect::status(&client()?).await?,
+        Subcommand::List(list) => inspect::list(&client()?, list).await?,
+        Subcommand::Show { kind, id } => inspect::show(&client()?, kind, id).await?,
+        Subcommand::Retry(target) => return command::run(&client()?, Verb::Retry, target).await,
+        Subcommand::Fail(target) => return command::run(&client()?, Verb::Fail, target).await,
+        Subcommand::Compensate(target) => return command::run(&client()?, Verb::Compensate, target).await,
+        Subcommand::Reconcile(target) => return command::run(&client()?, Verb::Reconcile, target).await,
+        Subcommand::Pause(target) => return command::run(&client()?, Verb::Pause, target).await,
+        Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target).await,
+        Subcommand::Forget(target) => return command::run(&client()?, Verb::Forget, target).await,
+        Subcommand::Acknowledge(target) => return command::run(&client()?, Verb::Acknowledge, target).await,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+struct Client {
+    api: Api,
+    output: Output,
+}
+
+impl Client {
+    fn new(config: &Config, output: Output) -> Result<Self> {
+        Ok(Self { api: Api::new(Store::lazy(config.database()?)?, Host::default()), output })
+    }
+
+    async fn handle(&self, request: Request) -> Result<Response> {
+        self.api.handle(&Caller::local(), request).await
+    }
+}
+
+/// `ask!(client, Show { kind, id })` sends a request, and gives what its response holds.
+macro_rules! ask {
+    ($client:expr, $variant:ident $($fields:tt)?) => {
+        match $client.handle(unstuck_core::api::Request::$variant $($fields)?).await? {
+            unstuck_core::api::Response::$variant(answer) => answer,
+            _ => unreachable!("each response has its request's name"),
+        }
+    };
+}
+use ask;

@@ -1,1 +1,23 @@
+//! Everything that Unstuck knows and does, with no window attached.
+//!
+//! A module imports only from the groups above its own.
 
+pub mod call;
+pub mod cause;
+pub mod config;
+pub mod error;
+pub mod item;
+pub mod retry;
+pub mod store;
+pub mod time;
+pub mod worker;
+
+pub mod outbox;
+
+pub mod alerts;
+pub mod commands;
+
+pub mod agent;
+pub mod api;
+
+pub use error::{Error, ErrorCode, Result};

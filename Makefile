@@ -1,0 +1,28 @@
+.PHONY: demo test setup lint types
+
+# Opens the demo, or runs it headless where there is no display.
+demo:
+	@tools/setup build
+	@if [ "$$(uname)" != Linux ] || [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then \
+	  cargo build --locked --bins && exec target/debug/unstuck-desktop --demo; \
+	else \
+	  echo "No display was found, so the demo runs headless."; \
+	  cargo build --locked --no-default-features --bin unstuck && exec target/debug/unstuck demo; \
+	fi
+
+test: setup lint
+	cargo test --locked --workspace --no-fail-fast
+
+setup:
+	@tools/setup test
+
+# Clippy comes first: building the window's crate installs its packages.
+lint: setup
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	npm --prefix ui run lint
+	npm --prefix ui run typecheck
+
+# Rewrites the TypeScript types from the Rust API. A test fails while they differ.
+types:
+	UNSTUCK_WRITE_TYPES=1 cargo test --workspace --test behaviour generated_types

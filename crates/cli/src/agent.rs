@@ -1,0 +1,65 @@
+use tokio_util::sync::CancellationToken;
+use unstuck_core::agent::{self, Launch, Options, Supervisor};
+use unstuck_core::config::Config;
+use unstuck_core::store::Store;
+use unstuck_core::worker::{Worker, new_agent_id, presence};
+use unstuck_core::{Error, Result};
+
+use crate::arguments::Agent;
+
+pub async fn run(config: Result<Config>, arguments: Agent) -> Result<()> {
+    start_logging();
+    let name = arguments.name.unwrap_or_else(presence::host_name);
+    let stopping = stop_signal()?;
+    if arguments.supervise {
+        return supervise(config?, name, stopping).await;
+    }
+    let supervised = arguments.supervised_as.is_some();
+    agent::run(config, Options { id: arguments.supervised_as.unwrap_or_else(new_agent_id), name, supervised }, stopping).await
+}
+
+async fn supervise(config: Config, name: String, stopping: CancellationToken) -> Result<()> {
+    let store = Store::lazy(config.database()?)?;
+    let launch = Launch::beside_this_program(config.file.clone(), name)?;
+    // A restart cannot mend a wrong config or database, so they are reported here, once.
+    agent::loops(&Worker::new("", store.clone(), config)?)?;
+    store.prepare().await?;
+    let supervisor = Supervisor::start(launch, store);
+    stopping.cancelled().await;
+    supervisor.stop().await;
+    Ok(())
+}
+
+/// Logs go to standard error. `UNSTUCK_LOG` names the level.
+pub fn start_logging() {
+    use tracing_subscriber::filter::{LevelFilter, Targets};
+    use tracing_subscriber::prelude::*;
+
+    let level = std::env::var("UNSTUCK_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    // Libraries log addresses and statements, which may hold secrets.
+    let ours = Targets::new().with_target("unstuck", level);
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    let _ = tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(ours).try_init();
+}
+
+/// Cancelled by Ctrl-C or SIGTERM.
+pub fn stop_signal() -> Result<CancellationToken> {
+    let unable = |error| Error::fault(format!("Cannot listen for signals: {error}"));
+    #[cfg(unix)]
+    let mut signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt()).map_err(unable)?, signal(SignalKind::terminate()).map_err(unable)?)
+    };
+    #[cfg(windows)]
+    let mut signals = {
+        use tokio::signal::windows::{ctrl_c, ctrl_close};
+        (ctrl_c().map_err(unable)?, ctrl_close().map_err(unable)?)
+    };
+    let stopping = CancellationToken::new();
+    let stop = stopping.clone().drop_guard();
+    tokio::spawn(async move {
+        tokio::select! { _ = signals.0.recv() => {}, _ = signals.1.recv() => {} }
+        drop(stop);
+    });
+    Ok(stopping)
+}

@@ -1,0 +1,158 @@
+//! `status`, `list` and `show`.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+use serde_json::Value;
+use unstuck_core::api::{AnyDetail, AnyItem, Overview, Situation};
+use unstuck_core::commands::Command;
+use unstuck_core::item::{Kind, ListQuery, Page};
+use unstuck_core::worker::presence::{Agent, AgentState};
+use unstuck_core::Result;
+
+use crate::arguments::{List, Listed};
+use crate::output::table;
+use crate::{Client, ask};
+
+#[derive(Serialize)]
+struct Status {
+    #[serde(flatten)]
+    situation: Situation,
+    #[serde(flatten)]
+    overview: Overview,
+}
+
+pub async fn status(client: &Client) -> Result<()> {
+    let status = Status { overview: ask!(client, Overview), situation: ask!(client, Situation) };
+    client.output.print(&status, |Status { situation, overview }| {
+        let agents: Vec<_> = overview.agents.iter().map(|agent| agent.name.as_str()).collect();
+        let mut text = format!("Database: {}\nAgents: {}\n\n", situation.database, or_none(agents.join(", ")));
+        let stored = situation.alerts.iter().flatten().map(|alert| &alert.facts.problem);
+        for problem in situation.local_alerts.iter().chain(stored) {
+            let _ = writeln!(text, "{}: {}\n  {}\n", problem.severity.as_str().to_uppercase(), problem.title, problem.detail);
+        }
+        text += &table(
+            ["KIND", "STATES"],
+            overview.counts.iter().map(|counts| {
+                let states = counts.states.iter().filter(|state| state.count > 0);
+                let states: Vec<_> = states.map(|state| format!("{} {}", state.count, state.state)).collect();
+                [counts.kind.to_string(), or_none(states.join(", "))]
+            }),
+        );
+        if !overview.destinations.is_empty() {
+            let rows = overview.destinations.iter().map(|item| {
+                let (facts, rate) = (&item.facts, |rate: f64| format!("{rate:.1}/s"));
+                [item.id.clone(), item.state.clone(), facts.backlog.to_string(), rate(facts.in_per_second), rate(facts.out_per_second)]
+            });
+            let _ = write!(text, "\n\n{}", table(["DESTINATION", "STATE", "BACKLOG", "IN", "OUT"], rows));
+        }
+        text
+    });
+    Ok(())
+}
+
+pub async fn list(client: &Client, List { what, state, limit }: List) -> Result<()> {
+    match what {
+        Listed::Items(kind) => {
+            let items = pages(state, limit, async |query| Ok(ask!(client, List { kind, query }))).await?;
+            client.output.print(&items[..], item_table);
+        }
+        Listed::Commands => {
+            let commands = pages(state, limit, async |query| Ok(ask!(client, Commands { query }))).await?;
+            client.output.print(&commands[..], command_table);
+        }
+        Listed::Agents => {
+            let state = state.as_deref().map(str::parse::<AgentState>).transpose()?;
+            let mut agents = ask!(client, Agents);
+            agents.retain(|agent| state.is_none_or(|state| state == agent.state));
+            agents.truncate(limit as usize);
+            client.output.print(&agents[..], agent_table);
+        }
+    }
+    Ok(())
+}
+
+async fn pages<T>(state: Option<String>, limit: u32, fetch: impl AsyncFn(ListQuery) -> Result<Page<T>>) -> Result<Vec<T>> {
+    let (mut all, mut after) = (Vec::new(), None);
+    loop {
+        let wanted = (limit - all.len() as u32).min(ListQuery::MAX_LIMIT);
+        let page = fetch(ListQuery { state: state.clone(), limit: Some(wanted), after }).await?;
+        all.extend(page.items);
+        after = page.next;
+        if after.is_none() || all.len() >= limit as usize {
+            return Ok(all);
+        }
+    }
+}
+
+fn item_table(items: &[AnyItem]) -> String {
+    let rows = items.iter().map(AnyItem::common);
+    table(["ID", "STATE", "AT", "WHAT", "WHY"], rows.map(|item| [item.id, item.state, item.at.to_string(), item.title, item.why.unwrap_or_default()]))
+}
+
+fn command_table(commands: &[Command]) -> String {
+    let rows = commands.iter().cloned().map(|command| {
+        let what = format!("{} {} {}", command.verb, command.kind, command.target);
+        [command.at.to_string(), command.actor, what, command.reason, command.state.to_string(), command.detail]
+    });
+    table(["AT", "WHO", "COMMAND", "REASON", "STATE", "OUTCOME"], rows)
+}
+
+fn agent_table(agents: &[Agent]) -> String {
+    let rows = agents.iter().cloned().map(|agent| {
+        let doing = agent.crash_cause.unwrap_or_else(|| agent.doing.join("; "));
+        [agent.name, agent.state.to_string(), agent.host, agent.pid.to_string(), agent.seen_at.to_string(), doing]
+    });
+    table(["NAME", "STATE", "HOST", "PID", "SEEN", "DOING"], rows)
+}
+
+pub async fn show(client: &Client, kind: Kind, id: String) -> Result<()> {
+    client.output.print(&*ask!(client, Show { kind, id }), |detail| describe(kind, detail));
+    Ok(())
+}
+
+fn describe(kind: Kind, detail: &AnyDetail) -> String {
+    let common = detail.common();
+    let item = &common.item;
+    let mut text = format!("{kind} {}: {}\n{}, version {}\n", item.id, item.title, item.state, item.version);
+    let _ = writeln!(text, "{}\n", item.why.as_deref().unwrap_or_default());
+    let particulars = serde_json::to_value(detail).unwrap_or_default();
+    for part in ["facts", "more"] {
+        write_fields(&mut text, &particulars[part], 0);
+    }
+    let events = common.timeline.iter().map(|event| (event.at, event.text.clone()));
+    let commands = common.commands.iter().map(|Command { at, actor, verb, reason, state, detail, .. }| {
+        (*at, format!("{actor} sent {verb} (\"{reason}\"), {state}: {detail}"))
+    });
+    let mut history: Vec<_> = events.chain(commands).collect();
+    history.sort_by_key(|(at, _)| *at);
+    let history = table(["AT", "HISTORY"], history.into_iter().map(|(at, text)| [at.to_string(), text]));
+    let actions = item.actions.iter().map(|action| {
+        let standing = if action.recommended { "recommended" } else if action.allowed { "allowed" } else { "off" };
+        [action.verb.to_string(), standing.to_owned(), action.explanation.clone()]
+    });
+    format!("{text}\n{history}\n\n{}", table(["COMMAND", "IS", ""], actions))
+}
+
+/// Writes whatever a kind has to show as an indented outline, leaving out what is empty.
+fn write_fields(text: &mut String, value: &Value, depth: usize) {
+    let indent = "  ".repeat(depth);
+    let is_empty = |value: &Value| value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty);
+    let fields: Vec<(String, &Value)> = match value {
+        Value::Object(fields) => fields.iter().map(|(name, value)| (name.replace('_', " "), value)).collect(),
+        Value::Array(values) => (1..).map(|number: u32| number.to_string()).zip(values).collect(),
+        _ => Vec::new(),
+    };
+    for (name, value) in fields.into_iter().filter(|(_, value)| !is_empty(value)) {
+        let _ = match value {
+            Value::Object(_) | Value::Array(_) => writeln!(text, "{indent}{name}:"),
+            Value::String(string) => writeln!(text, "{indent}{name}: {string}"),
+            scalar => writeln!(text, "{indent}{name}: {scalar}"),
+        };
+        write_fields(text, value, depth + 1);
+    }
+}
+
+fn or_none(text: String) -> String {
+    if text.is_empty() { "none".into() } else { text }
+}

@@ -1,0 +1,56 @@
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::worker::{Loop, STOP_GRACE, Worker};
+use crate::{ErrorCode, Result};
+
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
+const FLAG_RESET_WHILE_PAUSED: Duration = Duration::from_secs(1);
+
+/// Passes and pauses until `stopping`. Fails only when the agent cannot go on at all.
+pub async fn drive(mut each: Box<dyn Loop>, worker: Worker, stopping: CancellationToken, reset_flag: impl Fn() + Sync) -> Result<()> {
+    let name = each.name();
+    let mut woken = worker.wakeups.subscribe(&each.topic().unwrap_or_default());
+    let mut last_error = None;
+    while !stopping.is_cancelled() {
+        woken.mark_unchanged();
+        let (pause, wakes) = match each.pass().await {
+            Ok(pause) => {
+                if last_error.take().is_some() {
+                    tracing::info!("The {name} loop works again");
+                }
+                (pause, each.topic().is_some())
+            }
+            Err(error) if error.code == ErrorCode::Schema => return Err(error),
+            Err(error) => {
+                if last_error.as_ref() != Some(&error) {
+                    tracing::warn!("The {name} loop will try again: {error}");
+                }
+                last_error = Some(error);
+                (PAUSE_AFTER_ERROR, false)
+            }
+        };
+        reset_flag();
+        tokio::select! {
+            () = rest(pause, &reset_flag) => {}
+            _ = woken.changed(), if wakes => {}
+            () = stopping.cancelled() => {}
+        }
+    }
+    if let Ok(Err(error)) = tokio::time::timeout(STOP_GRACE, each.stop()).await {
+        tracing::warn!("The {name} loop did not stop cleanly: {error}");
+    }
+    Ok(())
+}
+
+async fn rest(mut pause: Duration, reset_flag: impl Fn()) {
+    tokio::task::yield_now().await;
+    while !pause.is_zero() {
+        let step = pause.min(FLAG_RESET_WHILE_PAUSED);
+        tokio::time::sleep(step).await;
+        reset_flag();
+        pause -= step;
+    }
+}
+

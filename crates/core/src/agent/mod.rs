@@ -1,0 +1,47 @@
+//! The agent: its loops, the watchdog over them, and the supervisor over the whole process.
+
+mod drive;
+mod heartbeat;
+mod pipe;
+mod run;
+pub mod stop;
+mod supervisor;
+mod watchdog;
+
+pub use drive::drive;
+pub use run::{Options, run};
+pub use supervisor::{Launch, Supervision, Supervisor};
+
+use crate::config::Config;
+use crate::worker::registry::Definition;
+use crate::worker::{Loop, Worker, presence, registry};
+use crate::{Result, alerts, outbox};
+
+/// The exit code of an agent that its watchdog ended.
+pub const TRIP_EXIT_CODE: i32 = 70;
+
+/// Every loop that an agent runs. It touches no database, so a wrong config fails here with nothing changed.
+pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
+    let mut loops: Vec<Box<dyn Loop>> =
+        vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser(worker.clone()))];
+    loops.extend(outbox::loops(worker)?);
+    Ok(loops)
+}
+
+fn definitions(config: &Config) -> Result<Vec<Definition>> {
+    #[rustfmt::skip]
+    let by_module = [
+        outbox::definitions(config)?,
+    ];
+    Ok(by_module.concat())
+}
+
+/// Takes a lease and registers the config's definitions.
+pub async fn join(worker: &Worker, name: &str) -> Result<()> {
+    let config = &worker.config;
+    let mut tx = worker.store.write().await?;
+    presence::join(&mut tx, worker, name).await?;
+    registry::register(&mut tx, &worker.id, &definitions(config)?).await?;
+    outbox::register(&mut tx, config).await?;
+    tx.commit().await
+}

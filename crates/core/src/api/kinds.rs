@@ -1,0 +1,96 @@
+//! Sends a request to the module that owns its kind of item.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::alerts::{AlertFacts, Alerts};
+use crate::commands::{self, Command, CommandReply, CommandRequest};
+use crate::item::{Event, Item, Kind, ListQuery, Page, StateCount, Work};
+use crate::store::{Db, Store};
+use crate::{Result, outbox};
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct Detail<Facts, More> {
+    #[serde(flatten)]
+    pub item: Item<Facts>,
+    pub more: More,
+    /// Oldest first, as are the commands.
+    pub timeline: Vec<Event>,
+    pub commands: Vec<Command>,
+}
+
+macro_rules! kinds {
+    ($($kind:ident($work:ty, $facts:ty, $more:ty),)*) => {
+        #[derive(Debug, Clone, Serialize, TS)]
+        #[serde(tag = "kind", rename_all = "snake_case")]
+        #[allow(clippy::large_enum_variant, reason = "a page holds one kind")]
+        pub enum AnyItem {
+            $($kind(Item<$facts>),)*
+        }
+
+        #[derive(Debug, Clone, Serialize, TS)]
+        #[serde(tag = "kind", rename_all = "snake_case")]
+        #[allow(clippy::large_enum_variant, reason = "it is sent boxed")]
+        pub enum AnyDetail {
+            $($kind(Detail<$facts, $more>),)*
+        }
+
+        impl AnyItem {
+            /// The fields that every kind has.
+            pub fn common(&self) -> Item<()> {
+                match self {
+                    $(Self::$kind(item) => item.without_facts(),)*
+                }
+            }
+        }
+
+        impl AnyDetail {
+            /// The fields that every kind has.
+            pub fn common(&self) -> Detail<(), ()> {
+                match self {
+                    $(Self::$kind(Detail { item, timeline, commands, .. }) => {
+                        Detail { item: item.without_facts(), more: (), timeline: timeline.clone(), commands: commands.clone() }
+                    })*
+                }
+            }
+        }
+
+        pub(super) async fn list(db: &mut Db, kind: Kind, query: &ListQuery) -> Result<Page<AnyItem>> {
+            match kind {
+                $(Kind::$kind => Ok(Box::pin(<$work>::list(db, query)).await?.map(AnyItem::$kind)),)*
+            }
+        }
+
+        pub(super) async fn counts(db: &mut Db, kind: Kind) -> Result<Vec<StateCount>> {
+            match kind {
+                $(Kind::$kind => Box::pin(<$work>::counts(db)).await,)*
+            }
+        }
+
+        pub(super) async fn show(db: &mut Db, kind: Kind, id: &str) -> Result<AnyDetail> {
+            match kind {
+                $(Kind::$kind => Box::pin(detail::<$work>(db, kind, id)).await.map(AnyDetail::$kind),)*
+            }
+        }
+
+        pub(super) async fn issue(store: &Store, actor: &str, request: &CommandRequest) -> Result<CommandReply> {
+            match request.kind {
+                $(Kind::$kind => Box::pin(commands::issue::<$work>(store, actor, request)).await,)*
+            }
+        }
+    };
+}
+
+kinds! {
+    Message(outbox::Messages, outbox::MessageFacts, outbox::MessageMore),
+    Destination(outbox::Destinations, outbox::DestinationFacts, ()),
+    Alert(Alerts, AlertFacts, ()),
+}
+
+async fn detail<W: Work>(db: &mut Db, kind: Kind, id: &str) -> Result<Detail<W::Facts, W::More>> {
+    let item = W::find(db, id).await?.ok_or_else(|| commands::not_found(kind, id))?;
+    let (mut timeline, more) = W::details(db, &item).await?;
+    timeline.sort_by_key(|event| event.at);
+    let commands = commands::log::on_item(db, kind, &item.id).await?;
+    Ok(Detail { item, more, timeline, commands })
+}

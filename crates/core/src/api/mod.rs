@@ -1,0 +1,115 @@
+//! The one API. The window, the command line and tests all go through `Api::handle`.
+
+mod host;
+mod kinds;
+mod lookout;
+mod overview;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub use host::{DemoControls, Fault, Host};
+pub use kinds::{AnyDetail, AnyItem, Detail};
+pub use lookout::{Notice, Situation, watch_for_alerts};
+pub use overview::{KindCounts, Overview};
+
+use crate::Result;
+use crate::commands::{self, Command, CommandReply, CommandRequest};
+use crate::item::{Kind, ListQuery, Page, StateCount};
+use crate::store::Store;
+use crate::worker::presence::{self, Agent};
+
+#[derive(Debug, Clone, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request {
+    /// Answers even when the database does not.
+    Situation,
+    Overview,
+    List { kind: Kind, query: ListQuery },
+    Counts { kind: Kind },
+    Show { kind: Kind, id: String },
+    Command(CommandRequest),
+    /// The command that has this key, with its latest outcome.
+    FindCommand { key: String },
+    Commands { query: ListQuery },
+    Agents,
+    /// Starts a supervised agent beside this window, unless there is one.
+    StartAgent,
+    SetFault { name: String, on: bool },
+}
+
+/// Each variant answers the request of the same name.
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum Response {
+    Situation(Situation),
+    Overview(Overview),
+    List(Page<AnyItem>),
+    Counts(Vec<StateCount>),
+    Show(Box<AnyDetail>),
+    Command(CommandReply),
+    FindCommand(Option<Command>),
+    Commands(Page<Command>),
+    Agents(Vec<Agent>),
+    StartAgent(()),
+    SetFault(()),
+}
+
+/// Who is asking. The audit log names them.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub actor: String,
+}
+
+impl Caller {
+    /// The person logged in on this machine.
+    pub fn local() -> Self {
+        let user = whoami::username().unwrap_or_else(|_| "unknown".into());
+        Self { actor: format!("{user}@{}", presence::host_name()) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Api {
+    store: Store,
+    host: Arc<Host>,
+    /// Set once the database has been found to have this program's tables.
+    checked: Arc<tokio::sync::OnceCell<()>>,
+}
+
+impl Api {
+    pub fn new(store: Store, host: Host) -> Self {
+        Self { store, host: Arc::new(host), checked: Arc::default() }
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub async fn handle(&self, caller: &Caller, request: Request) -> Result<Response> {
+        Ok(match request {
+            Request::Situation => Response::Situation(lookout::situation(self).await),
+            Request::Overview => Response::Overview(overview::overview(self.store().await?).await?),
+            Request::List { kind, query } => Response::List(kinds::list(&mut self.read().await?, kind, &query).await?),
+            Request::Counts { kind } => Response::Counts(kinds::counts(&mut self.read().await?, kind).await?),
+            Request::Show { kind, id } => Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into()),
+            Request::Command(command) => Response::Command(kinds::issue(self.store().await?, &caller.actor, &command).await?),
+            Request::FindCommand { key } => Response::FindCommand(commands::log::by_key(&mut self.read().await?, &key).await?),
+            Request::Commands { query } => Response::Commands(commands::log::list(&mut self.read().await?, &query).await?),
+            Request::Agents => Response::Agents(presence::agents(&mut self.read().await?).await?),
+            Request::StartAgent => Response::StartAgent(self.host.start_agent(self.store().await?)?),
+            Request::SetFault { name, on } => Response::SetFault(self.host.set_fault(&name, on)?),
+        })
+    }
+
+    async fn store(&self) -> Result<&Store> {
+        self.checked.get_or_try_init(|| crate::store::schema::check(&self.store)).await?;
+        Ok(&self.store)
+    }
+
+    async fn read(&self) -> Result<crate::store::Db> {
+        self.store().await?.read().await
+    }
+}

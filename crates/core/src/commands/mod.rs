@@ -1,0 +1,117 @@
+//! The one path by which a person changes anything. Recording the command, changing the item and
+//! raising its version are one transaction.
+
+pub mod log;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub use log::Command;
+
+use crate::item::{CommandState, Instruction, Item, Kind, Outcome, Verb, Work, outcome};
+use crate::store::{Store, Tx};
+use crate::worker::presence;
+use crate::{Error, ErrorCode, Result};
+
+const MAX_KEY_CHARS: usize = 255;
+const MAX_REASON_CHARS: usize = 2000;
+
+#[derive(Debug, Clone, Deserialize, TS)]
+pub struct CommandRequest {
+    /// Chosen by the caller, once for each decision. Sending it again has no further effect.
+    pub key: String,
+    pub verb: Verb,
+    pub kind: Kind,
+    pub id: String,
+    /// The version that the operator saw. Without it, the command applies to the item as it is now.
+    pub if_version: Option<i64>,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct CommandReply {
+    #[serde(flatten)]
+    pub command: Command,
+    /// The key had been used before, and nothing was done now.
+    pub replayed: bool,
+    /// It was accepted, but no agent is running to carry it out.
+    pub waits_for_agent: bool,
+}
+
+pub async fn issue<W: Work>(store: &Store, actor: &str, request: &CommandRequest) -> Result<CommandReply> {
+    let request = &tidy(request)?;
+    let mut tx = store.write().await?;
+    let inserted = log::insert(&mut tx, actor, request).await?;
+    if let Some(command_id) = inserted {
+        W::lock(&mut tx, &request.id).await?;
+        let item = W::find(&mut tx, &request.id).await?.ok_or_else(|| not_found(request.kind, &request.id))?;
+        let outcome = match objection::<W>(&mut tx, &item, request).await? {
+            Some(objection) => Outcome::refused(objection),
+            None => {
+                let instruction = Instruction { command_id, verb: request.verb, actor, reason: &request.reason };
+                W::apply(&mut tx, &item, &instruction).await?
+            }
+        };
+        outcome::append(&mut tx, command_id, &outcome).await?;
+        log::note_version(&mut tx, command_id, item.version).await?;
+    }
+    let command = log::by_key(&mut tx, &request.key).await?.ok_or_else(|| Error::fault("The command vanished"))?;
+    if !is_same(&command, request) {
+        return Err(Error::refused(format!(
+            "The key `{}` belongs to another command: {} {} {}, with the reason \"{}\". Use a new key.",
+            command.key, command.verb, command.kind, command.target, command.reason
+        )));
+    }
+    let waits_for_agent = command.state == CommandState::Accepted && !presence::any_alive(&mut tx).await?;
+    tx.commit().await?;
+    Ok(CommandReply { command, replayed: inserted.is_none(), waits_for_agent })
+}
+
+pub fn not_found(kind: Kind, id: &str) -> Error {
+    Error::new(ErrorCode::NotFound, format!("There is no {kind} with the id `{}`.", crate::cause::readable(id)))
+}
+
+fn tidy(request: &CommandRequest) -> Result<CommandRequest> {
+    let [key, reason] = [&request.key, &request.reason].map(|text| text.trim().to_owned());
+    if key.is_empty() || key.chars().count() > MAX_KEY_CHARS {
+        return Err(Error::invalid(format!("A command's key has 1 to {MAX_KEY_CHARS} characters.")));
+    }
+    if reason.is_empty() && request.verb.needs_reason() {
+        return Err(Error::invalid("Give a reason. It goes into the audit log."));
+    }
+    if reason.chars().count() > MAX_REASON_CHARS {
+        return Err(Error::invalid(format!("A reason has at most {MAX_REASON_CHARS} characters.")));
+    }
+    if key.contains('\0') || reason.contains('\0') {
+        return Err(Error::invalid("A key or a reason cannot hold a NUL character."));
+    }
+    Ok(CommandRequest { key, reason, ..request.clone() })
+}
+
+fn is_same(command: &Command, request: &CommandRequest) -> bool {
+    (command.verb, command.kind, &command.target, &command.reason) == (request.verb, request.kind, &request.id, &request.reason)
+        && request.if_version.is_none_or(|version| version == command.seen_version)
+}
+
+async fn objection<W: Work>(tx: &mut Tx, item: &Item<W::Facts>, request: &CommandRequest) -> Result<Option<String>> {
+    let CommandRequest { kind, verb, .. } = *request;
+    if let Some(seen) = request.if_version.filter(|seen| *seen != item.version) {
+        let mover = match log::last_applied(tx, kind, &request.id, seen).await? {
+            Some(command) => format!("{} sent {} at {}", command.actor, command.verb, command.at),
+            None if seen > item.version => format!("it has never had version {seen}"),
+            None => {
+                let latest = W::details(tx, item).await?.0.into_iter().max_by_key(|event| event.at);
+                format!("an agent moved it{}", latest.map(|event| format!(" ({})", event.text)).unwrap_or_default())
+            }
+        };
+        return Ok(Some(format!(
+            "This {kind} has changed since you saw it: {mover}. It is now {}, at version {}.",
+            item.state, item.version
+        )));
+    }
+    Ok(match item.action(verb) {
+        Some(action) if action.allowed => None,
+        Some(action) => Some(action.explanation.clone()),
+        None => Some(format!("`{verb}` does not apply to this {kind}.")),
+    })
+}

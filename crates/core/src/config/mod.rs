@@ -1,0 +1,110 @@
+//! The config file. Only what it defines is ever run: no command line or address comes from the database.
+
+mod destination;
+mod explain;
+mod values;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use directories::ProjectDirs;
+use serde::Deserialize;
+
+pub use destination::{Destination, Kafka, Target, TopicPattern};
+pub use values::{HttpUrl, Name, SecretEnv, Span};
+
+use crate::store::Location;
+use crate::{Error, Result};
+
+const FILE_NAME: &str = "unstuck.toml";
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The file that this came from, if there is one.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+    /// Where relative paths start.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    database: Option<Location>,
+    pub agent: AgentSettings,
+    pub outbox: OutboxSettings,
+    #[serde(rename = "destination")]
+    pub destinations: Vec<Destination>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an [agent] section")]
+pub struct AgentSettings {
+    /// How long a loop may go without finishing a pass before the watchdog ends the agent.
+    pub watchdog: Span,
+    /// Whether the window starts an agent by itself. Unset: only for SQLite.
+    pub start_with_window: Option<bool>,
+}
+
+impl Default for AgentSettings {
+    fn default() -> Self {
+        Self { watchdog: Span::seconds(45), start_with_window: None }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an [outbox] section")]
+pub struct OutboxSettings {
+    pub keep_sent: Span,
+}
+
+impl Default for OutboxSettings {
+    fn default() -> Self {
+        Self { keep_sent: Span::seconds(7 * 86_400) }
+    }
+}
+
+impl Config {
+    /// Reads the named file, else `unstuck.toml` here or in the user's config folder, else the defaults.
+    pub fn find(named: Option<&Path>) -> Result<Self> {
+        let users_own = user_folders().map(|folders| folders.config_dir().join(FILE_NAME));
+        let found = || [Some(FILE_NAME.into()), users_own].into_iter().flatten().find(|path| path.exists());
+        named.map(Path::to_owned).or_else(found).map_or_else(|| Ok(Self::default()), |path| Self::load(&path))
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let unreadable = |error| Error::config(format!("Cannot read the config {}: {error}", path.display()));
+        if std::fs::metadata(path).map_err(unreadable)?.len() > MAX_FILE_BYTES {
+            return Err(Error::config(format!("The config {} is larger than 16 MiB", path.display())));
+        }
+        let text = std::fs::read_to_string(path).map_err(unreadable)?;
+        let file = std::path::absolute(path).map_err(unreadable)?;
+        let config = Self::parse(&text, file.parent().unwrap_or(&file))
+            .map_err(|error| Error::config(format!("{}: {error}", path.display())))?;
+        Ok(Self { file: Some(file), ..config })
+    }
+
+    pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        let config: Self = toml::from_str(text).map_err(|error| Error::config(explain::mistake(text, &error)))?;
+        unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
+        Ok(Self { folder: folder.to_owned(), ..config })
+    }
+
+    pub fn database(&self) -> Result<Location> {
+        if let Some(location) = &self.database {
+            return Ok(location.clone().relative_to(&self.folder));
+        }
+        let folders = user_folders().ok_or_else(|| Error::config("No home folder: set `database` in a config"))?;
+        Ok(Location::Sqlite(folders.data_local_dir().join("unstuck.db")))
+    }
+}
+
+fn user_folders() -> Option<ProjectDirs> {
+    ProjectDirs::from("", "", "unstuck")
+}
+
+fn unique<'a>(section: &str, mut names: impl Iterator<Item = &'a Name>) -> Result<()> {
+    let mut seen = HashSet::new();
+    match names.find(|name| !seen.insert(*name)) {
+        Some(name) => Err(Error::config(format!("more than one [[{section}]] is named `{name}`"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,140 @@
+//! The kinds of value that several config sections take. Each checks itself as it is read, so that the
+//! error carries its line.
+
+use std::fmt;
+use std::ops::Deref;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use url::Url;
+
+use crate::{Error, Result};
+
+/// A length of time above zero, such as "15s" or "2h 30m".
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
+pub struct Span(pub Duration);
+
+impl Span {
+    const LONGEST: Self = Self::seconds(100 * 365 * 86_400);
+
+    pub const fn seconds(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        const EXAMPLE: &str = "write a duration in quotes and with its unit, such as \"500ms\", \"15s\" or \"2h\"";
+        let text = String::deserialize(deserializer).map_err(|_| de::Error::custom(EXAMPLE))?;
+        // The parser takes a capital M for months, which someone who types "15M" rarely means.
+        if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+            return Err(de::Error::custom(format!("`{text}` could mean minutes or months: write `m` or `months`")));
+        }
+        match humantime::parse_duration(&text.to_lowercase()).map(Self) {
+            Ok(span) if span.0 >= Duration::from_millis(1) && span <= Self::LONGEST => Ok(span),
+            Ok(_) => Err(de::Error::custom(format!("`{text}` is not between 1 ms and 100 years"))),
+            Err(_) => Err(de::Error::custom(format!("`{text}` is not a duration: {EXAMPLE}"))),
+        }
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        humantime::format_duration(span.0).to_string()
+    }
+}
+
+/// The name of a definition. It appears in ids, so it is short and plain.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let name = text.trim();
+        let plain = name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c));
+        if plain && (1..=100).contains(&name.chars().count()) {
+            Ok(Self(name.to_owned()))
+        } else {
+            Err(format!("`{name}` cannot be a name: use 1 to 100 letters, digits, spaces, `-`, `_` and `.`"))
+        }
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// An http or https address. Its path, query or login may be a secret, so it prints as its origin.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct HttpUrl(pub Url);
+
+impl TryFrom<String> for HttpUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match Url::parse(&text) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(url)),
+            Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+                Err("the address must start with http:// or https://".into())
+            }
+            Err(error) => Err(format!("the address is not valid: {error}")),
+        }
+    }
+}
+
+impl fmt::Display for HttpUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.origin().ascii_serialization())
+    }
+}
+
+impl fmt::Debug for HttpUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// The name of the environment variable that holds a secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SecretEnv(String);
+
+impl SecretEnv {
+    /// `purpose` completes "…, which holds": "the signing secret of invoicing".
+    pub fn read(&self, purpose: &str) -> Result<SecretString> {
+        match std::env::var(&self.0) {
+            Ok(secret) if !secret.trim().is_empty() => Ok(secret.trim().into()),
+            _ => Err(Error::config(format!("Set the environment variable {}, which holds {purpose}.", self.0))),
+        }
+    }
+}
+
+impl TryFrom<String> for SecretEnv {
+    type Error = &'static str;
+
+    /// Refuses a pasted secret here, since a later message would print it as a variable's name.
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let name = text.trim();
+        let pasted = ["sk_", "rk_", "pk_", "whsec_"].iter().any(|prefix| name.starts_with(prefix));
+        if name.is_empty() || pasted || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err("give the name of an environment variable, such as \"MY_SECRET\", not the secret itself");
+        }
+        Ok(Self(name.to_owned()))
+    }
+}

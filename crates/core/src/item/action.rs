@@ -1,0 +1,75 @@
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::store::text_enum;
+
+text_enum! {
+    pub enum Verb {
+        Retry = "retry",
+        Fail = "fail",
+        Compensate = "compensate",
+        Reconcile = "reconcile",
+        Pause = "pause",
+        Resume = "resume",
+        /// Removes a definition that no config has any more.
+        Forget = "forget",
+        Acknowledge = "acknowledge",
+    }
+}
+
+impl Verb {
+    pub fn needs_reason(self) -> bool {
+        !matches!(self, Self::Pause | Self::Resume | Self::Acknowledge)
+    }
+}
+
+/// A command as it stands for one item. The window shows these and holds no state rules of its own.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct Action {
+    pub verb: Verb,
+    /// The button's text.
+    pub label: String,
+    pub allowed: bool,
+    /// If allowed, exactly what will happen. If not, why not.
+    pub explanation: String,
+    pub recommended: bool,
+    /// It cannot be taken back, or it moves money, so the command line asks first too.
+    pub dangerous: bool,
+    pub needs_reason: bool,
+}
+
+impl Action {
+    pub fn allowed(verb: Verb, label: impl Into<String>, effect: impl Into<String>) -> Self {
+        Self {
+            verb,
+            label: label.into(),
+            allowed: true,
+            explanation: effect.into(),
+            recommended: false,
+            dangerous: matches!(verb, Verb::Fail | Verb::Compensate | Verb::Forget),
+            needs_reason: verb.needs_reason(),
+        }
+    }
+
+    pub fn off(verb: Verb, label: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { allowed: false, ..Self::allowed(verb, label, why) }
+    }
+
+    pub fn recommended(self) -> Self {
+        Self { recommended: self.allowed, ..self }
+    }
+
+    pub fn dangerous(self) -> Self {
+        Self { dangerous: true, ..self }
+    }
+}
+
+/// A recorded command, as the item's module sees it.
+#[derive(Debug)]
+pub struct Instruction<'a> {
+    /// Keep it beside a recorded intent, to append the real outcome later.
+    pub command_id: i64,
+    pub verb: Verb,
+    pub actor: &'a str,
+    pub reason: &'a str,
+}

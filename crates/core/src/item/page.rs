@@ -1,0 +1,77 @@
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::Tone;
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct ListQuery {
+    pub state: Option<String>,
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+}
+
+impl ListQuery {
+    pub const MAX_LIMIT: u32 = 1000;
+
+    pub fn in_state(state: &str) -> Self {
+        Self { state: Some(state.into()), ..Self::default() }
+    }
+
+    pub fn state<State: FromStr<Err = Error>>(&self) -> Result<Option<State>> {
+        self.state.as_deref().map(str::parse).transpose()
+    }
+
+    pub fn limit(&self) -> Result<i64> {
+        match self.limit.unwrap_or(100) {
+            limit @ 1..=Self::MAX_LIMIT => Ok(limit.into()),
+            _ => Err(Error::invalid(format!("A page holds 1 to {} items", Self::MAX_LIMIT))),
+        }
+    }
+
+    pub fn after<Cursor: FromStr>(&self) -> Result<Option<Cursor>> {
+        let cursor = self.after.as_deref().map(str::parse).transpose();
+        cursor.map_err(|_| Error::invalid("`after` is not the `next` of an earlier page"))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Present when there may be more.
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// `rows` came from a query with this limit, and `cursor` says where a row stands in it.
+    pub fn of(rows: Vec<T>, limit: i64, cursor: impl FnOnce(&T) -> String) -> Self {
+        let next = rows.last().filter(|_| rows.len() as i64 >= limit).map(cursor);
+        Self { items: rows, next }
+    }
+
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+pub struct StateCount {
+    pub state: String,
+    pub tone: Tone,
+    pub count: i64,
+}
+
+impl StateCount {
+    /// One entry for each of `states`, from rows of state and count.
+    pub fn tally<State>(states: &[State], rows: &[(State, i64)], tone: impl Fn(State) -> Tone) -> Vec<Self>
+    where
+        State: Copy + PartialEq + ToString,
+    {
+        let count = |state| rows.iter().filter(|row| row.0 == state).map(|row| row.1).sum();
+        states.iter().map(|&state| Self { state: state.to_string(), tone: tone(state), count: count(state) }).collect()
+    }
+}

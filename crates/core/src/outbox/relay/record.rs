@@ -1,0 +1,113 @@
+//! Writes a batch of results in one transaction, fenced by the lanes.
+
+use super::buffer::{FailedAttempt, Health, Results};
+use crate::config::Destination;
+use crate::outbox::queue;
+use crate::outbox::state::{MessageState, after_failure};
+use crate::store::{Tx, sql};
+use crate::worker::Worker;
+use crate::worker::lanes::Lanes;
+use crate::{Result, cause};
+
+const FAILURES_KEPT: i64 = 20;
+
+pub(super) async fn record(worker: &Worker, destination: &Destination, lanes: &Lanes, results: &Results) -> Result<()> {
+    let mut tx = worker.store.write_queue().await?;
+    lanes.hold(&mut tx).await?;
+    let sent = if results.sent.is_empty() { 0 } else { record_sent(&mut tx, &results.sent).await? };
+    if !results.failed.is_empty() {
+        record_failures(&mut tx, destination, &results.failed).await?;
+    }
+    if !results.parked_keys.is_empty() {
+        sql("UPDATE unstuck_deliveries SET state = 'held', parked_position = position
+             WHERE position @in(position) AND state = 'pending'")
+        .ints("position", results.parked.iter().copied())
+        .execute(&mut tx)
+        .await?;
+        queue::promote(&mut tx, results.parked_keys.iter().copied()).await?;
+    }
+    if let Some(health) = &results.health {
+        record_health(&mut tx, &destination.name, lanes, health).await?;
+    }
+    if sent > 0 {
+        let counting = sql("UPDATE unstuck_destinations SET sent = sent + $2, backlog = backlog - $2 WHERE name = $1");
+        counting.bind(&*destination.name).bind(sent).execute(&mut tx).await?;
+    }
+    tx.commit().await
+}
+
+/// A delivery that a person failed while it was on the wire stays failed: that attempt is superseded.
+async fn record_sent(tx: &mut Tx, positions: &[i64]) -> Result<i64> {
+    let on_sent = |statement: &str| {
+        sql(format!("{statement} unstuck_deliveries WHERE position @in(position) AND state <> 'failed'"))
+            .ints("position", positions.iter().copied())
+    };
+    on_sent("INSERT INTO unstuck_receipts (message_id, destination, sent_at, attempts) SELECT message_id, destination, @now, attempts + 1 FROM")
+        .execute(tx)
+        .await?;
+    Ok(on_sent("DELETE FROM").execute(tx).await? as i64)
+}
+
+async fn record_failures(tx: &mut Tx, destination: &Destination, failures: &[FailedAttempt]) -> Result<()> {
+    let now = tx.now().await?;
+    let since = |failure: &FailedAttempt| failure.failing_since.unwrap_or(now);
+    let next_attempts: Vec<_> = failures
+        .iter()
+        .map(|failure| {
+            let FailedAttempt { attempt, rejection, destination_down, .. } = failure;
+            after_failure(&destination.retry, rejection, *attempt, since(failure), *destination_down, now)
+        })
+        .collect();
+    let state = |next: &Option<_>| if next.is_some() { MessageState::Retrying } else { MessageState::Stuck };
+    sql("UPDATE unstuck_deliveries SET state = batch.new_state, parked_position = position, next_attempt_at = batch.next,
+           attempts = batch.attempt, failing_since = batch.since, last_error = batch.error, cause = batch.normal
+         FROM @batch WHERE position = batch.failed AND state <> 'failed'")
+    .ints("failed", failures.iter().map(|failure| failure.position))
+    .ints("attempt", failures.iter().map(|failure| failure.attempt))
+    .ints("since", failures.iter().map(|failure| since(failure).0))
+    .ints("next", next_attempts.iter().map(|next| next.map(|next| next.0)))
+    .texts("new_state", next_attempts.iter().map(|next| state(next).to_string()))
+    .texts("error", failures.iter().map(|failure| failure.rejection.error.clone()))
+    .texts("normal", failures.iter().map(|failure| cause::normalise(&failure.rejection.error)))
+    .execute(tx)
+    .await?;
+    sql("INSERT INTO unstuck_delivery_failures (message_id, destination, slot, attempt, error, at)
+         SELECT message_id, destination, attempts % $1, attempts, last_error, @now FROM unstuck_deliveries
+         WHERE position @in(position) AND state <> 'failed'
+         ON CONFLICT (message_id, destination, slot) DO UPDATE SET attempt = excluded.attempt, error = excluded.error, at = excluded.at")
+    .bind(FAILURES_KEPT)
+    .ints("position", failures.iter().map(|failure| failure.position))
+    .execute(tx)
+    .await
+    .map(drop)
+}
+
+async fn record_health(tx: &mut Tx, destination: &str, lanes: &Lanes, health: &Health) -> Result<()> {
+    let change = match health {
+        Health::Up => {
+            // What was tried during the outage goes now, and the outage does not count against its window.
+            sql(format!(
+                "UPDATE unstuck_deliveries SET next_attempt_at = @now, failing_since = CASE
+                   WHEN failing_since < outage.since THEN failing_since + @now - outage.since END
+                 FROM (SELECT down_since AS since FROM unstuck_destinations WHERE name = $1 AND down_since < @now - 5000) AS outage
+                 WHERE destination = $1 AND next_attempt_at IS NOT NULL AND {}",
+                super::fetch::in_lanes("$2")
+            ))
+            .bind(destination)
+            .bind(lanes.mask())
+            .execute(tx)
+            .await?;
+            sql("UPDATE unstuck_destinations SET down_since = NULL, last_error = NULL WHERE name = $1").bind(destination)
+        }
+        Health::Down(error) => {
+            sql("UPDATE unstuck_destinations SET down_since = coalesce(down_since, @now), last_error = $2 WHERE name = $1")
+                .bind(destination)
+                .bind(error)
+        }
+        Health::Retired(error) => sql("UPDATE unstuck_destinations SET down_since = coalesce(down_since, @now), last_error = $2,
+               paused_because = 'It asked not to be called again', version = version + 1 WHERE name = $1")
+        .bind(destination)
+        .bind(error),
+    };
+    change.execute(tx).await.map(drop)
+}

@@ -1,0 +1,74 @@
+//! Ends a loop's pause early when there may be work. Wake-ups can be lost, so every loop also polls.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use sqlx::postgres::{PgListener, PgPoolOptions};
+use tokio::sync::watch;
+
+use super::{CONNECT_TIMEOUT, CONNECTION_LIFE, Engine, Store, sql};
+use crate::Result;
+
+pub(super) const CHANNEL: &str = "unstuck";
+const SQLITE_POLL: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Default)]
+pub struct Wakeups(Arc<Mutex<HashMap<String, watch::Sender<()>>>>);
+
+impl Wakeups {
+    pub fn subscribe(&self, topic: &str) -> watch::Receiver<()> {
+        self.topics().entry(topic.to_owned()).or_default().subscribe()
+    }
+
+    /// Wakes this process alone. `Tx::wake` reaches every agent.
+    pub fn wake(&self, topic: &str) {
+        if let Some(subscribers) = self.topics().get(topic) {
+            subscribers.send_replace(());
+        }
+    }
+
+    /// Relays the database's wake-ups until it is dropped.
+    pub async fn follow(self, store: Store) {
+        loop {
+            let ended = match store.engine() {
+                Engine::Postgres => tokio::time::timeout(CONNECTION_LIFE, self.listen(&store)).await,
+                Engine::Sqlite => Ok(self.poll(&store).await),
+            };
+            if let Ok(Err(error)) = ended {
+                tracing::debug!("Wake-ups paused: {error}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }
+
+    async fn listen(&self, store: &Store) -> Result<()> {
+        let listening = async {
+            let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(CONNECT_TIMEOUT);
+            let mut listener = PgListener::connect_with(&pool.connect_lazy(&store.location().url())?).await?;
+            listener.listen(CHANNEL).await?;
+            loop {
+                self.wake(listener.recv().await?.payload());
+            }
+        };
+        let ended: sqlx::Result<()> = listening.await;
+        ended.map_err(|error| store.explain(error))
+    }
+
+    /// SQLite has no notifications, but `data_version` changes whenever another connection commits.
+    async fn poll(&self, store: &Store) -> Result<()> {
+        let mut db = store.read().await?;
+        let mut seen = 0;
+        loop {
+            let version: i64 = sql("PRAGMA data_version").value(&mut db).await?;
+            if std::mem::replace(&mut seen, version) != version {
+                self.topics().values().for_each(|subscribers| subscribers.send_replace(()));
+            }
+            tokio::time::sleep(SQLITE_POLL).await;
+        }
+    }
+
+    fn topics(&self) -> std::sync::MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

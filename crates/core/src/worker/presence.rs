@@ -1,0 +1,126 @@
+//! Which agents are alive. An agent has one lease, and all of its claims last as long as that does.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::Worker;
+use crate::Result;
+use crate::store::{Db, Tx, sql, text_enum};
+use crate::time::Timestamp;
+
+pub const LEASE: Duration = Duration::from_secs(7);
+pub const HEARTBEAT: Duration = Duration::from_millis(1500);
+const KEEP_STOPPED: Duration = Duration::from_secs(7 * 86_400);
+
+/// A subquery for the ids of the agents that are alive.
+pub const LIVE: &str = "(SELECT id FROM unstuck_agents WHERE lease_until > @now)";
+
+/// This process's own view of its lease. It only says when to stop working: writes are guarded by claims.
+#[derive(Clone, Default)]
+pub struct Lease(Arc<Mutex<Option<Instant>>>);
+
+impl Lease {
+    /// Zero once the lease may have run out.
+    pub fn remaining(&self) -> Duration {
+        let renewed = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        renewed.map_or(Duration::ZERO, |renewed| LEASE.saturating_sub(renewed.elapsed()))
+    }
+
+    fn renewed(&self, asked_at: Instant) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(asked_at);
+    }
+}
+
+text_enum! {
+    pub enum AgentState {
+        Alive = "alive",
+        /// Its lease ran out, and nobody saw it stop.
+        Gone = "gone",
+        Stopped = "stopped",
+        Crashed = "crashed",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, TS, sqlx::FromRow)]
+pub struct Agent {
+    pub id: String,
+    pub name: String,
+    pub host: String,
+    pub pid: i64,
+    pub state: AgentState,
+    pub started_at: Timestamp,
+    pub seen_at: Timestamp,
+    pub crash_cause: Option<String>,
+    /// What it has claimed, in words.
+    #[sqlx(skip)]
+    pub doing: Vec<String>,
+}
+
+pub async fn join(tx: &mut Tx, worker: &Worker, name: &str) -> Result<()> {
+    let forgotten = "lease_until < @now - $1";
+    let old_offers = format!("DELETE FROM unstuck_offers WHERE agent_id IN (SELECT id FROM unstuck_agents WHERE stopped = 1 OR {forgotten})");
+    sql(old_offers).bind(KEEP_STOPPED).execute(tx).await?;
+    sql(format!("DELETE FROM unstuck_agents WHERE {forgotten}")).bind(KEEP_STOPPED).execute(tx).await?;
+    let asked_at = Instant::now();
+    sql("INSERT INTO unstuck_agents (id, name, host, pid, started_at, seen_at, lease_until)
+         VALUES ($1, $2, $3, $4, @now, @now, @now + $5)")
+    .bind(&*worker.id)
+    .bind(name)
+    .bind(host_name())
+    .bind(i64::from(std::process::id()))
+    .bind(LEASE)
+    .execute(tx)
+    .await?;
+    worker.lease.renewed(asked_at);
+    Ok(())
+}
+
+/// False if this agent has been recorded as stopped, and must not go on.
+pub async fn renew(worker: &Worker) -> Result<bool> {
+    let mut tx = worker.store.write().await?;
+    let asked_at = Instant::now();
+    let renewal = sql("UPDATE unstuck_agents SET seen_at = @now, lease_until = @now + $2 WHERE id = $1 AND stopped = 0");
+    let renewed = renewal.bind(&*worker.id).bind(LEASE).execute(&mut tx).await? == 1;
+    tx.commit().await?;
+    if renewed {
+        worker.lease.renewed(asked_at);
+    }
+    Ok(renewed)
+}
+
+/// Ends an agent's lease at once. False if it never joined, or has left already.
+pub async fn leave(tx: &mut Tx, agent_id: &str, crash_cause: Option<&str>) -> Result<bool> {
+    let leaving = sql("UPDATE unstuck_agents SET stopped = 1, crash_cause = $2, lease_until = @now - 1
+                       WHERE id = $1 AND stopped = 0");
+    Ok(leaving.bind(agent_id).bind(crash_cause).execute(tx).await? == 1)
+}
+
+pub async fn any_alive(db: &mut Db) -> Result<bool> {
+    Ok(sql(format!("SELECT count(*) FROM {LIVE} AS live")).value::<i64>(db).await? > 0)
+}
+
+/// The live ones first, then those that stopped most recently.
+pub async fn agents(db: &mut Db) -> Result<Vec<Agent>> {
+    let mut agents: Vec<Agent> = sql("SELECT id, name, host, pid, started_at, seen_at, crash_cause,
+            CASE WHEN lease_until > @now THEN 'alive' WHEN stopped = 0 THEN 'gone'
+                 WHEN crash_cause IS NULL THEN 'stopped' ELSE 'crashed' END AS state
+         FROM unstuck_agents ORDER BY lease_until > @now DESC, started_at DESC LIMIT 100")
+    .all(db)
+    .await?;
+    let claimed = format!(
+        "SELECT DISTINCT agent_id, purpose FROM unstuck_claims WHERE agent_id IN {LIVE} ORDER BY purpose LIMIT 1000"
+    );
+    for (agent_id, purpose) in sql(claimed).all::<(String, String)>(db).await? {
+        if let Some(agent) = agents.iter_mut().find(|agent| agent.id == agent_id) {
+            agent.doing.push(purpose);
+        }
+    }
+    Ok(agents)
+}
+
+pub fn host_name() -> String {
+    whoami::hostname().unwrap_or_else(|_| "unknown".into())
+}

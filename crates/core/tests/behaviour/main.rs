@@ -1,0 +1,3 @@
+//! The core's behaviour, on SQLite and on PostgreSQL.
+
+mod generated_types;

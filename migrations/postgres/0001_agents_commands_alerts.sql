@@ -1,0 +1,80 @@
+-- Times are milliseconds since 1970 on the database's clock. Flags are 0 or 1.
+
+CREATE TABLE unstuck_agents (
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL,
+    host        TEXT NOT NULL,
+    pid         BIGINT NOT NULL,
+    started_at  BIGINT NOT NULL,
+    seen_at     BIGINT NOT NULL,
+    lease_until BIGINT NOT NULL,
+    stopped     BIGINT NOT NULL DEFAULT 0,
+    crash_cause TEXT
+);
+
+CREATE TABLE unstuck_claims (
+    resource TEXT PRIMARY KEY,
+    purpose  TEXT NOT NULL,
+    agent_id TEXT,
+    fence    BIGINT NOT NULL
+);
+CREATE INDEX unstuck_claims_held ON unstuck_claims (agent_id) WHERE agent_id IS NOT NULL;
+
+CREATE TABLE unstuck_definitions (
+    kind        TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    summary     TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+-- The version of each definition that an agent's own config holds.
+CREATE TABLE unstuck_offers (
+    kind        TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    agent_id    TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    summary     TEXT NOT NULL,
+    PRIMARY KEY (kind, name, agent_id)
+);
+
+CREATE TABLE unstuck_commands (
+    id           BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    key          TEXT NOT NULL UNIQUE,
+    verb         TEXT NOT NULL,
+    kind         TEXT NOT NULL,
+    target       TEXT NOT NULL,
+    seen_version BIGINT,
+    reason       TEXT NOT NULL,
+    actor        TEXT NOT NULL,
+    at           BIGINT NOT NULL
+);
+CREATE INDEX unstuck_commands_target ON unstuck_commands (kind, target, id);
+
+CREATE TABLE unstuck_command_outcomes (
+    id         BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    command_id BIGINT NOT NULL,
+    state      TEXT NOT NULL,
+    detail     TEXT NOT NULL,
+    at         BIGINT NOT NULL
+);
+CREATE INDEX unstuck_command_outcomes_command ON unstuck_command_outcomes (command_id, id);
+
+CREATE TABLE unstuck_alerts (
+    id              BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    key             TEXT NOT NULL,
+    incident        BIGINT NOT NULL,
+    severity        TEXT NOT NULL,
+    title           TEXT NOT NULL,
+    detail          TEXT NOT NULL,
+    look_at         TEXT,
+    look_at_state   TEXT,
+    look_at_id      TEXT,
+    occurrences     BIGINT NOT NULL DEFAULT 1,
+    version         BIGINT NOT NULL DEFAULT 1,
+    opened_at       BIGINT NOT NULL,
+    seen_at         BIGINT NOT NULL,
+    acknowledged_at BIGINT,
+    resolved_at     BIGINT
+);
+CREATE UNIQUE INDEX unstuck_alerts_open ON unstuck_alerts (key) WHERE resolved_at IS NULL;
