@@ -40,7 +40,10 @@ impl Unstuck {
     /// Its home is the test's folder, so that it finds nothing of the user's.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_unstuck"));
-        command.env_clear().env("HOME", self.config.parent().unwrap()).env("PATH", std::env::var_os("PATH").unwrap());
+        command
+            .env_clear()
+            .env("HOME", self.config.parent().unwrap())
+            .env("PATH", std::env::var_os("PATH").unwrap());
         command.arg("--config").arg(&self.config).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
         command
     }

@@ -15,7 +15,12 @@ pub async fn run(config: Result<Config>, arguments: Agent) -> Result<()> {
         return supervise(config?, name, stopping).await;
     }
     let supervised = arguments.supervised_as.is_some();
-    agent::run(config, Options { id: arguments.supervised_as.unwrap_or_else(new_agent_id), name, supervised }, stopping).await
+    agent::run(
+        config,
+        Options { id: arguments.supervised_as.unwrap_or_else(new_agent_id), name, supervised },
+        stopping,
+    )
+    .await
 }
 
 async fn supervise(config: Config, name: String, stopping: CancellationToken) -> Result<()> {
@@ -35,7 +40,8 @@ pub fn start_logging() {
     use tracing_subscriber::filter::{LevelFilter, Targets};
     use tracing_subscriber::prelude::*;
 
-    let level = std::env::var("UNSTUCK_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    let level =
+        std::env::var("UNSTUCK_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
     // Libraries log addresses and statements, which may hold secrets.
     let ours = Targets::new().with_target("unstuck", level);
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);

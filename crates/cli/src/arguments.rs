@@ -5,7 +5,11 @@ use unstuck_core::item::Kind;
 
 /// Finds stuck jobs, messages, orders and payments, and fixes them with commands that are safe to repeat.
 #[derive(Parser)]
-#[command(name = "unstuck", version, after_help = "Exit codes: 0 done, 1 fault, 2 usage or config, 3 refused.")]
+#[command(
+    name = "unstuck",
+    version,
+    after_help = "Exit codes: 0 done, 1 fault, 2 usage or config, 3 refused."
+)]
 pub struct Arguments {
     /// The config file [default: unstuck.toml, here or in your config folder]
     #[arg(long, global = true, value_name = "FILE", env = "UNSTUCK_CONFIG")]
@@ -87,7 +91,9 @@ pub enum Listed {
 
 fn listed(word: &str) -> Result<Listed, String> {
     let word = word.trim().to_lowercase();
-    let singular = word.strip_suffix("ies").map_or_else(|| word.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"));
+    let singular = word
+        .strip_suffix("ies")
+        .map_or_else(|| word.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"));
     match singular.as_str() {
         "command" => Ok(Listed::Commands),
         "agent" => Ok(Listed::Agents),

@@ -25,12 +25,15 @@ pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode
     }
     let key = request.key.clone();
     let mut reply = send(client, request).await.map_err(|error| match error.code {
-        ErrorCode::Unreachable => Error { message: format!("{error}. It is safe to send it again with --key {key}"), ..error },
+        ErrorCode::Unreachable => {
+            Error { message: format!("{error}. It is safe to send it again with --key {key}"), ..error }
+        }
         _ => error,
     })?;
 
     let deadline = Instant::now() + FOLLOW_FOR;
-    while reply.command.state == CommandState::Accepted && !reply.waits_for_agent && Instant::now() < deadline {
+    while reply.command.state == CommandState::Accepted && !reply.waits_for_agent && Instant::now() < deadline
+    {
         tokio::time::sleep(Duration::from_millis(50)).await;
         reply.command = ask!(client, FindCommand { key: key.clone() }).unwrap_or(reply.command);
     }
@@ -54,8 +57,12 @@ async fn confirm(client: &Client, request: &mut CommandRequest) -> Result<()> {
         return Ok(());
     }
     let dangerous = item.action(request.verb).filter(|action| action.allowed && action.dangerous);
-    if let Some(action) = dangerous.filter(|_| *request.if_version.get_or_insert(item.version) == item.version) {
-        client.output.remark(&format!("{} {}: {}\n{}", request.kind, item.id, item.title, action.explanation));
+    if let Some(action) =
+        dangerous.filter(|_| *request.if_version.get_or_insert(item.version) == item.version)
+    {
+        client
+            .output
+            .remark(&format!("{} {}: {}\n{}", request.kind, item.id, item.title, action.explanation));
         if !std::io::stdin().is_terminal() {
             return Err(Error::invalid("Nothing was done. Add --yes to confirm."));
         }
@@ -71,7 +78,10 @@ async fn confirm(client: &Client, request: &mut CommandRequest) -> Result<()> {
 fn describe(CommandReply { command, replayed, waits_for_agent }: &CommandReply) -> String {
     let mut text = format!("{}: {}", command.state, command.detail);
     if *replayed {
-        text += &format!("\nThis key was used by {} at {}, so nothing was done again.", command.actor, command.at);
+        text += &format!(
+            "\nThis key was used by {} at {}, so nothing was done again.",
+            command.actor, command.at
+        );
     }
     if *waits_for_agent {
         text += "\nNo agent is running. It will be carried out when one starts.";

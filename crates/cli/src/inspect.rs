@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use serde::Serialize;
 use serde_json::Value;
+use unstuck_core::Result;
 use unstuck_core::api::{AnyDetail, AnyItem, Overview, Situation};
 use unstuck_core::commands::Command;
 use unstuck_core::item::{Kind, ListQuery, Page};
 use unstuck_core::worker::presence::{Agent, AgentState};
-use unstuck_core::Result;
 
 use crate::arguments::{List, Listed};
 use crate::output::table;
@@ -26,10 +26,17 @@ pub async fn status(client: &Client) -> Result<()> {
     let status = Status { overview: ask!(client, Overview), situation: ask!(client, Situation) };
     client.output.print(&status, |Status { situation, overview }| {
         let agents: Vec<_> = overview.agents.iter().map(|agent| agent.name.as_str()).collect();
-        let mut text = format!("Database: {}\nAgents: {}\n\n", situation.database, or_none(agents.join(", ")));
+        let mut text =
+            format!("Database: {}\nAgents: {}\n\n", situation.database, or_none(agents.join(", ")));
         let stored = situation.alerts.iter().flatten().map(|alert| &alert.facts.problem);
         for problem in situation.local_alerts.iter().chain(stored) {
-            let _ = writeln!(text, "{}: {}\n  {}\n", problem.severity.as_str().to_uppercase(), problem.title, problem.detail);
+            let _ = writeln!(
+                text,
+                "{}: {}\n  {}\n",
+                problem.severity.as_str().to_uppercase(),
+                problem.title,
+                problem.detail
+            );
         }
         text += &table(
             ["KIND", "STATES"],
@@ -42,7 +49,13 @@ pub async fn status(client: &Client) -> Result<()> {
         if !overview.destinations.is_empty() {
             let rows = overview.destinations.iter().map(|item| {
                 let (facts, rate) = (&item.facts, |rate: f64| format!("{rate:.1}/s"));
-                [item.id.clone(), item.state.clone(), facts.backlog.to_string(), rate(facts.in_per_second), rate(facts.out_per_second)]
+                [
+                    item.id.clone(),
+                    item.state.clone(),
+                    facts.backlog.to_string(),
+                    rate(facts.in_per_second),
+                    rate(facts.out_per_second),
+                ]
             });
             let _ = write!(text, "\n\n{}", table(["DESTINATION", "STATE", "BACKLOG", "IN", "OUT"], rows));
         }
@@ -72,7 +85,11 @@ pub async fn list(client: &Client, List { what, state, limit }: List) -> Result<
     Ok(())
 }
 
-async fn pages<T>(state: Option<String>, limit: u32, fetch: impl AsyncFn(ListQuery) -> Result<Page<T>>) -> Result<Vec<T>> {
+async fn pages<T>(
+    state: Option<String>,
+    limit: u32,
+    fetch: impl AsyncFn(ListQuery) -> Result<Page<T>>,
+) -> Result<Vec<T>> {
     let (mut all, mut after) = (Vec::new(), None);
     loop {
         let wanted = (limit - all.len() as u32).min(ListQuery::MAX_LIMIT);
@@ -87,13 +104,23 @@ async fn pages<T>(state: Option<String>, limit: u32, fetch: impl AsyncFn(ListQue
 
 fn item_table(items: &[AnyItem]) -> String {
     let rows = items.iter().map(AnyItem::common);
-    table(["ID", "STATE", "AT", "WHAT", "WHY"], rows.map(|item| [item.id, item.state, item.at.to_string(), item.title, item.why.unwrap_or_default()]))
+    table(
+        ["ID", "STATE", "AT", "WHAT", "WHY"],
+        rows.map(|item| [item.id, item.state, item.at.to_string(), item.title, item.why.unwrap_or_default()]),
+    )
 }
 
 fn command_table(commands: &[Command]) -> String {
     let rows = commands.iter().cloned().map(|command| {
         let what = format!("{} {} {}", command.verb, command.kind, command.target);
-        [command.at.to_string(), command.actor, what, command.reason, command.state.to_string(), command.detail]
+        [
+            command.at.to_string(),
+            command.actor,
+            what,
+            command.reason,
+            command.state.to_string(),
+            command.detail,
+        ]
     });
     table(["AT", "WHO", "COMMAND", "REASON", "STATE", "OUTCOME"], rows)
 }
@@ -101,7 +128,14 @@ fn command_table(commands: &[Command]) -> String {
 fn agent_table(agents: &[Agent]) -> String {
     let rows = agents.iter().cloned().map(|agent| {
         let doing = agent.crash_cause.unwrap_or_else(|| agent.doing.join("; "));
-        [agent.name, agent.state.to_string(), agent.host, agent.pid.to_string(), agent.seen_at.to_string(), doing]
+        [
+            agent.name,
+            agent.state.to_string(),
+            agent.host,
+            agent.pid.to_string(),
+            agent.seen_at.to_string(),
+            doing,
+        ]
     });
     table(["NAME", "STATE", "HOST", "PID", "SEEN", "DOING"], rows)
 }
@@ -121,14 +155,21 @@ fn describe(kind: Kind, detail: &AnyDetail) -> String {
         write_fields(&mut text, &particulars[part], 0);
     }
     let events = common.timeline.iter().map(|event| (event.at, event.text.clone()));
-    let commands = common.commands.iter().map(|Command { at, actor, verb, reason, state, detail, .. }| {
-        (*at, format!("{actor} sent {verb} (\"{reason}\"), {state}: {detail}"))
-    });
+    let commands =
+        common.commands.iter().map(|Command { at, actor, verb, reason, state, detail, .. }| {
+            (*at, format!("{actor} sent {verb} (\"{reason}\"), {state}: {detail}"))
+        });
     let mut history: Vec<_> = events.chain(commands).collect();
     history.sort_by_key(|(at, _)| *at);
     let history = table(["AT", "HISTORY"], history.into_iter().map(|(at, text)| [at.to_string(), text]));
     let actions = item.actions.iter().map(|action| {
-        let standing = if action.recommended { "recommended" } else if action.allowed { "allowed" } else { "off" };
+        let standing = if action.recommended {
+            "recommended"
+        } else if action.allowed {
+            "allowed"
+        } else {
+            "off"
+        };
         [action.verb.to_string(), standing.to_owned(), action.explanation.clone()]
     });
     format!("{text}\n{history}\n\n{}", table(["COMMAND", "IS", ""], actions))
@@ -137,7 +178,8 @@ fn describe(kind: Kind, detail: &AnyDetail) -> String {
 /// Writes whatever a kind has to show as an indented outline, leaving out what is empty.
 fn write_fields(text: &mut String, value: &Value, depth: usize) {
     let indent = "  ".repeat(depth);
-    let is_empty = |value: &Value| value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty);
+    let is_empty =
+        |value: &Value| value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty);
     let fields: Vec<(String, &Value)> = match value {
         Value::Object(fields) => fields.iter().map(|(name, value)| (name.replace('_', " "), value)).collect(),
         Value::Array(values) => (1..).map(|number: u32| number.to_string()).zip(values).collect(),

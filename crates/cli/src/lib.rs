@@ -28,7 +28,8 @@ const REFUSED: u8 = 3;
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let output = Output { json: arguments.json };
-    let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::fault(format!("Cannot start: {error}")));
+    let runtime =
+        tokio::runtime::Runtime::new().map_err(|error| Error::fault(format!("Cannot start: {error}")));
     let ended = runtime.and_then(|runtime| {
         let ended = runtime.block_on(run(arguments, output));
         // A look-up of a host name cannot be cancelled, and must not delay the exit.

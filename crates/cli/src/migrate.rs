@@ -12,9 +12,12 @@ pub async fn run(config: &Config, output: Output) -> Result<()> {
     tx.commit().await?;
     store.close().await;
     let database = store.location().to_string();
-    output.print(&serde_json::json!({ "database": database, "version": schema::VERSION, "applied": applied }), |_| {
-        let state = if applied.is_empty() { "was up to date" } else { "is ready" };
-        format!("The database at {database} {state} (schema version {}).", schema::VERSION)
-    });
+    output.print(
+        &serde_json::json!({ "database": database, "version": schema::VERSION, "applied": applied }),
+        |_| {
+            let state = if applied.is_empty() { "was up to date" } else { "is ready" };
+            format!("The database at {database} {state} (schema version {}).", schema::VERSION)
+        },
+    );
     Ok(())
 }

@@ -69,7 +69,10 @@ impl RetryPolicy {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { base = \"100ms\", max = \"5m\", window = \"24h\" }")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table such as { base = \"100ms\", max = \"5m\", window = \"24h\" }"
+)]
 struct Written {
     base: Option<Span>,
     max: Option<Span>,

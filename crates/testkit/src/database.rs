@@ -35,7 +35,10 @@ impl TestDb {
                 let server = format!("postgres://postgres@127.0.0.1:{}", postgres::port());
                 let name = format!("test_{}", uuid::Uuid::new_v4().simple());
                 let admin = store(&format!("{server}/postgres"));
-                sql(format!("CREATE DATABASE {name}")).execute(&mut admin.read().await.unwrap()).await.unwrap();
+                sql(format!("CREATE DATABASE {name}"))
+                    .execute(&mut admin.read().await.unwrap())
+                    .await
+                    .unwrap();
                 admin.close().await;
                 format!("{server}/{name}")
             }
@@ -85,7 +88,8 @@ impl TestDb {
     }
 
     pub async fn list(&self, kind: &str, state: Option<&str>) -> Vec<Value> {
-        let request = serde_json::json!({ "type": "list", "kind": kind, "query": { "state": state, "limit": 1000 } });
+        let request =
+            serde_json::json!({ "type": "list", "kind": kind, "query": { "state": state, "limit": 1000 } });
         serde_json::from_value(self.ask(request).await.unwrap()["items"].take()).unwrap()
     }
 
@@ -99,13 +103,17 @@ impl TestDb {
     /// Waits for an item to be in a state, and gives its detail.
     pub async fn until(&self, kind: &str, id: &str, state: &str) -> Value {
         let what = format!("{kind} {id} to be {state}");
-        eventually(&what, async || Some(self.show(kind, id).await).filter(|item| item["state"] == state)).await
+        eventually(&what, async || Some(self.show(kind, id).await).filter(|item| item["state"] == state))
+            .await
     }
 
     /// Waits for an open alert whose key starts so.
     pub async fn alert(&self, key: &str) -> Value {
         let has_key = |alert: &Value| alert["facts"]["key"].as_str().unwrap().starts_with(key);
-        eventually(&format!("the alert {key}"), async || self.list("alert", Some("open")).await.into_iter().find(has_key)).await
+        eventually(&format!("the alert {key}"), async || {
+            self.list("alert", Some("open")).await.into_iter().find(has_key)
+        })
+        .await
     }
 
     /// Runs one statement in a transaction of its own.

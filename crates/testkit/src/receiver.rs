@@ -34,7 +34,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn status(status: u16) -> Self {
-        Self { response: Response::builder().status(status).body(Body::empty()).unwrap(), delay: Duration::ZERO }
+        Self {
+            response: Response::builder().status(status).body(Body::empty()).unwrap(),
+            delay: Duration::ZERO,
+        }
     }
 
     pub fn body(mut self, body: impl Into<Body>) -> Self {
@@ -73,7 +76,8 @@ impl Receiver {
     pub async fn on_port(port: u16) -> Self {
         let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let state = Arc::new(Mutex::new(State { rule: Box::new(|_| Answer::status(204)), received: Vec::new() }));
+        let state =
+            Arc::new(Mutex::new(State { rule: Box::new(|_| Answer::status(204)), received: Vec::new() }));
         let shared = state.clone();
         let handler = async move |uri: Uri, headers: HeaderMap, body: Bytes| {
             let Answer { response, delay } = {

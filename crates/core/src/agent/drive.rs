@@ -9,7 +9,12 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const FLAG_RESET_WHILE_PAUSED: Duration = Duration::from_secs(1);
 
 /// Passes and pauses until `stopping`. Fails only when the agent cannot go on at all.
-pub async fn drive(mut each: Box<dyn Loop>, worker: Worker, stopping: CancellationToken, reset_flag: impl Fn() + Sync) -> Result<()> {
+pub async fn drive(
+    mut each: Box<dyn Loop>,
+    worker: Worker,
+    stopping: CancellationToken,
+    reset_flag: impl Fn() + Sync,
+) -> Result<()> {
     let name = each.name();
     let mut woken = worker.wakeups.subscribe(&each.topic().unwrap_or_default());
     let mut last_error = None;
@@ -53,4 +58,3 @@ async fn rest(mut pause: Duration, reset_flag: impl Fn()) {
         pause -= step;
     }
 }
-

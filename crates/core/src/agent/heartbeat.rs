@@ -17,7 +17,10 @@ impl Loop for Heartbeat {
             if presence::renew(&self.0).await? {
                 Ok(presence::HEARTBEAT)
             } else {
-                Err(Error::new(ErrorCode::Schema, "The database no longer knows this agent, as after a restore"))
+                Err(Error::new(
+                    ErrorCode::Schema,
+                    "The database no longer knows this agent, as after a restore",
+                ))
             }
         })
     }

@@ -15,7 +15,6 @@ use crate::store::Store;
 use crate::worker::{Loop, STOP_GRACE, Worker, presence};
 use crate::{Result, cause};
 
-
 #[derive(Debug, Clone)]
 pub struct Options {
     pub id: String,
@@ -30,7 +29,11 @@ pub async fn run(config: Result<Config>, options: Options, stopping: Cancellatio
     let supervised = options.supervised;
     let ended = async { start_and_run(config?, options, stopping).await }.await;
     if let (true, Err(error)) = (supervised, &ended) {
-        pipe::tell_supervisor(&format!("{}{}", pipe::ENDING, cause::readable(error.message.trim_end_matches('.'))));
+        pipe::tell_supervisor(&format!(
+            "{}{}",
+            pipe::ENDING,
+            cause::readable(error.message.trim_end_matches('.'))
+        ));
     }
     ended
 }
@@ -50,7 +53,8 @@ async fn start_and_run(config: Config, options: Options, stopping: CancellationT
     let watchdog = Watchdog::start(flags.clone(), limit, options, database);
     let wakeups = tokio::spawn(worker.wakeups.clone().follow(worker.store.clone()));
     let tasks = loops.into_iter().zip(flags.clone()).map(|(each, (name, flag))| {
-        let (driven, watchdog) = (drive(each, worker.clone(), stopping.clone(), move || flag.reset()), watchdog.clone());
+        let (driven, watchdog) =
+            (drive(each, worker.clone(), stopping.clone(), move || flag.reset()), watchdog.clone());
         tokio::spawn(async move {
             match AssertUnwindSafe(driven).catch_unwind().await {
                 Ok(Ok(())) => return,
@@ -113,6 +117,8 @@ impl Loop for Drill {
 
     fn pass(&mut self) -> BoxFuture<'_, Result<Duration>> {
         let stalled = *self.0.borrow();
-        Box::pin(async move { if stalled { std::future::pending().await } else { Ok(Duration::from_secs(1)) } })
+        Box::pin(
+            async move { if stalled { std::future::pending().await } else { Ok(Duration::from_secs(1)) } },
+        )
     }
 }

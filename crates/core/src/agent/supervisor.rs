@@ -39,7 +39,8 @@ pub struct Launch {
 impl Launch {
     /// The `unstuck` that lies beside this executable, never one from the search path.
     pub fn beside_this_program(config: Option<PathBuf>, name: String) -> Result<Self> {
-        let this = std::env::current_exe().map_err(|error| Error::fault(format!("Cannot find this program: {error}")))?;
+        let this = std::env::current_exe()
+            .map_err(|error| Error::fault(format!("Cannot find this program: {error}")))?;
         let program = this.with_file_name(format!("unstuck{}", std::env::consts::EXE_SUFFIX));
         Ok(Self { program, config, name, env: Vec::new() })
     }
@@ -101,17 +102,27 @@ impl Task {
             let (agent_id, started) = (new_agent_id(), Instant::now());
             let ended = match self.spawn(&agent_id) {
                 Ok(child) => self.watch(child).await,
-                Err(error) => Some((format!("Cannot start {}: {error}", self.launch.program.display()), false)),
+                Err(error) => {
+                    Some((format!("Cannot start {}: {error}", self.launch.program.display()), false))
+                }
             };
             let Some((cause, tripped)) = ended else { return };
             tracing::warn!("Restarting the agent. {cause}.");
             let crash = Crash { agent_id, name: self.launch.name.clone(), cause, tripped };
             self.report.send_modify(|status| {
-                *status = Supervision { running: None, crashes: status.crashes + 1, last_crash: Some(crash.clone()), unrecorded: true };
+                *status = Supervision {
+                    running: None,
+                    crashes: status.crashes + 1,
+                    last_crash: Some(crash.clone()),
+                    unrecorded: true,
+                };
             });
             failures = if started.elapsed() > STEADY { 1 } else { failures + 1 };
             let before_restart = async {
-                tokio::join!(self.record(&crash), tokio::time::sleep(SHORTEST_BACKOFF + BACKOFF.delay(failures)));
+                tokio::join!(
+                    self.record(&crash),
+                    tokio::time::sleep(SHORTEST_BACKOFF + BACKOFF.delay(failures))
+                );
             };
             if self.stopping.run_until_cancelled(before_restart).await.is_none() {
                 return;

@@ -31,7 +31,12 @@ impl Flag {
 pub(super) struct Watchdog(Sender<String>);
 
 impl Watchdog {
-    pub(super) fn start(flags: Vec<(String, Flag)>, limit: Duration, options: Options, database: Location) -> Self {
+    pub(super) fn start(
+        flags: Vec<(String, Flag)>,
+        limit: Duration,
+        options: Options,
+        database: Location,
+    ) -> Self {
         let (sender, reports) = mpsc::channel();
         let watchdog = Self(sender.clone());
         thread::spawn(move || {
@@ -40,15 +45,20 @@ impl Watchdog {
                 if let Ok(cause) = reports.recv_timeout(TICK) {
                     break (cause, false);
                 }
-                let stalled = flags.iter().filter(|(_, flag)| TICK * flag.0.fetch_add(1, Ordering::Relaxed) > limit);
-                if let Some((name, _)) = stalled.last() {
+                let stalled =
+                    flags.iter().find(|(_, flag)| TICK * flag.0.fetch_add(1, Ordering::Relaxed) > limit);
+                if let Some((name, _)) = stalled {
                     break (format!("The {name} loop made no progress for {}", in_words(limit)), true);
                 }
                 if options.supervised {
                     pipe::tell_supervisor(pipe::ALIVE);
                 }
             };
-            end_process(Crash { agent_id: options.id, name: options.name, cause, tripped }, options.supervised, database)
+            end_process(
+                Crash { agent_id: options.id, name: options.name, cause, tripped },
+                options.supervised,
+                database,
+            )
         });
         watchdog
     }
@@ -69,7 +79,9 @@ fn end_process(crash: Crash, supervised: bool, database: Location) -> ! {
         }
         if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
             tracing::error!("{}. The agent stops.", crash.cause);
-            if let Err(error) = runtime.block_on(async { stop::record_crash(&Store::lazy(database)?, &crash).await }) {
+            if let Err(error) =
+                runtime.block_on(async { stop::record_crash(&Store::lazy(database)?, &crash).await })
+            {
                 tracing::error!("That could not be recorded: {error}");
             }
             let _ = done.send(());

@@ -3,7 +3,8 @@ use ts_rs::TS;
 
 use crate::Result;
 use crate::item::{
-    Action, Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, Problem, Severity, StateCount, Tone, Verb, Work,
+    Action, Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, Problem, Severity, StateCount, Tone,
+    Verb, Work,
 };
 use crate::store::{Db, Tx, sql, text_enum};
 use crate::time::Timestamp;
@@ -64,7 +65,9 @@ impl From<Row> for Item<AlertFacts> {
             (None, None) => AlertState::Open,
         };
         let acknowledge = match state {
-            AlertState::Open => Action::allowed(Verb::Acknowledge, "Acknowledge", "Tells the team that you have seen it."),
+            AlertState::Open => {
+                Action::allowed(Verb::Acknowledge, "Acknowledge", "Tells the team that you have seen it.")
+            }
             _ => Action::off(Verb::Acknowledge, "Acknowledge", format!("It is {state} already.")),
         };
         let mild = state == AlertState::Open && facts.problem.severity == Severity::Warning;
@@ -92,7 +95,9 @@ impl Work for Alerts {
 
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<AlertFacts>>> {
         let (limit, condition) = (query.limit()?, query.state()?.map_or("true", AlertState::condition));
-        let page = sql(format!("SELECT * FROM unstuck_alerts WHERE {condition} AND id < $1 ORDER BY id DESC LIMIT $2"));
+        let page = sql(format!(
+            "SELECT * FROM unstuck_alerts WHERE {condition} AND id < $1 ORDER BY id DESC LIMIT $2"
+        ));
         let rows = page.bind(query.after()?.unwrap_or(i64::MAX)).bind(limit).all(db).await?;
         Ok(Page::of(rows, limit, |row: &Row| row.id.to_string()).map(Item::from))
     }
@@ -107,7 +112,8 @@ impl Work for Alerts {
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<AlertFacts>>> {
-        let row = sql("SELECT * FROM unstuck_alerts WHERE id = $1").bind(row_id(id)).optional::<Row>(db).await?;
+        let row =
+            sql("SELECT * FROM unstuck_alerts WHERE id = $1").bind(row_id(id)).optional::<Row>(db).await?;
         Ok(row.map(Item::from))
     }
 
@@ -115,7 +121,11 @@ impl Work for Alerts {
         let AlertFacts { occurrences, seen_at, resolved_at, .. } = alert.facts;
         let events = [
             Some(Event { at: alert.at, tone: Tone::Bad, text: "Opened".into() }),
-            (occurrences > 1).then(|| Event { at: seen_at, tone: Tone::Bad, text: format!("Happened again, {occurrences} times in all") }),
+            (occurrences > 1).then(|| Event {
+                at: seen_at,
+                tone: Tone::Bad,
+                text: format!("Happened again, {occurrences} times in all"),
+            }),
             resolved_at.map(|at| Event { at, tone: Tone::Good, text: "Resolved".into() }),
         ];
         Ok((events.into_iter().flatten().collect(), ()))

@@ -25,7 +25,9 @@ impl Loop for Raiser {
             let mut db = self.0.store.read().await?;
             let problems = problems(&mut db).await?;
             let open: Vec<Problem> =
-                sql("SELECT * FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0").all(&mut db).await?;
+                sql("SELECT * FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0")
+                    .all(&mut db)
+                    .await?;
             drop(db);
             if !(problems.is_empty() && open.is_empty()) {
                 let mut tx = self.0.store.write().await?;
@@ -51,13 +53,16 @@ async fn keep_in_step(tx: &mut Tx, mut problems: Vec<Problem>, open: Vec<Problem
         upsert(problem, false).execute(tx).await?;
     }
     let unlocked = |condition| {
-        format!("id IN (SELECT id FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0 AND {condition} @lock_or_skip)")
+        format!(
+            "id IN (SELECT id FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0 AND {condition} @lock_or_skip)"
+        )
     };
     let keys = problems.into_iter().map(|problem| problem.key);
     let seen = format!("UPDATE unstuck_alerts SET seen_at = @now WHERE {}", unlocked("key @in(key)"));
     sql(seen).texts("key", keys.clone()).execute(tx).await?;
     let ended = unlocked("seen_at < @now - $1 AND NOT (key @in(key))");
-    let resolve = format!("UPDATE unstuck_alerts SET resolved_at = @now, version = version + 1 WHERE {ended}");
+    let resolve =
+        format!("UPDATE unstuck_alerts SET resolved_at = @now, version = version + 1 WHERE {ended}");
     sql(resolve).bind(SETTLE).texts("key", keys).execute(tx).await.map(drop)
 }
 

@@ -40,7 +40,8 @@ impl Host {
     }
 
     pub fn start_agent(&self, store: &Store) -> Result<()> {
-        let launch = self.launch.as_ref().ok_or_else(|| Error::refused("Run `unstuck agent` to start an agent."))?;
+        let launch =
+            self.launch.as_ref().ok_or_else(|| Error::refused("Run `unstuck agent` to start an agent."))?;
         self.supervisor.get_or_init(|| Supervisor::start(launch.clone(), store.clone()));
         Ok(())
     }

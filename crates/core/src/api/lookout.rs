@@ -92,10 +92,12 @@ pub async fn watch_for_alerts(api: Api, mut notify: impl FnMut(Notice)) {
         let Situation { mut local_alerts, alerts, .. } = situation(&api).await;
         let agent_gone = local_alerts.iter().any(|problem| problem.key == AGENT_GONE);
         looks_without_agent = if agent_gone { looks_without_agent + 1 } else { 0 };
-        local_alerts.retain(|problem| problem.key != AGENT_GONE || looks_without_agent >= LOOKS_BEFORE_AGENT_GONE);
+        local_alerts
+            .retain(|problem| problem.key != AGENT_GONE || looks_without_agent >= LOOKS_BEFORE_AGENT_GONE);
 
         let readable = alerts.is_some();
-        let stored = alerts.into_iter().flatten().map(|alert| (alert.facts.problem, Some(alert.facts.occurrences)));
+        let stored =
+            alerts.into_iter().flatten().map(|alert| (alert.facts.problem, Some(alert.facts.occurrences)));
         let current: Vec<_> = stored.chain(local_alerts.into_iter().map(|problem| (problem, None))).collect();
         let mut fresh = Vec::new();
         for (problem, occurrence) in &current {
@@ -121,5 +123,9 @@ fn notice(problems: &[&Problem]) -> Option<Notice> {
         0 => String::new(),
         others => format!("\nAnd {}.", count_of(others, "more alert")),
     };
-    Some(Notice { title: worst.title.clone(), body: format!("{}{others}", worst.detail), severity: worst.severity })
+    Some(Notice {
+        title: worst.title.clone(),
+        body: format!("{}{others}", worst.detail),
+        severity: worst.severity,
+    })
 }

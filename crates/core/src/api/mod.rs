@@ -27,17 +27,32 @@ pub enum Request {
     /// Answers even when the database does not.
     Situation,
     Overview,
-    List { kind: Kind, query: ListQuery },
-    Counts { kind: Kind },
-    Show { kind: Kind, id: String },
+    List {
+        kind: Kind,
+        query: ListQuery,
+    },
+    Counts {
+        kind: Kind,
+    },
+    Show {
+        kind: Kind,
+        id: String,
+    },
     Command(CommandRequest),
     /// The command that has this key, with its latest outcome.
-    FindCommand { key: String },
-    Commands { query: ListQuery },
+    FindCommand {
+        key: String,
+    },
+    Commands {
+        query: ListQuery,
+    },
     Agents,
     /// Starts a supervised agent beside this window, unless there is one.
     StartAgent,
-    SetFault { name: String, on: bool },
+    SetFault {
+        name: String,
+        on: bool,
+    },
 }
 
 /// Each variant answers the request of the same name.
@@ -92,12 +107,22 @@ impl Api {
         Ok(match request {
             Request::Situation => Response::Situation(lookout::situation(self).await),
             Request::Overview => Response::Overview(overview::overview(self.store().await?).await?),
-            Request::List { kind, query } => Response::List(kinds::list(&mut self.read().await?, kind, &query).await?),
+            Request::List { kind, query } => {
+                Response::List(kinds::list(&mut self.read().await?, kind, &query).await?)
+            }
             Request::Counts { kind } => Response::Counts(kinds::counts(&mut self.read().await?, kind).await?),
-            Request::Show { kind, id } => Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into()),
-            Request::Command(command) => Response::Command(kinds::issue(self.store().await?, &caller.actor, &command).await?),
-            Request::FindCommand { key } => Response::FindCommand(commands::log::by_key(&mut self.read().await?, &key).await?),
-            Request::Commands { query } => Response::Commands(commands::log::list(&mut self.read().await?, &query).await?),
+            Request::Show { kind, id } => {
+                Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into())
+            }
+            Request::Command(command) => {
+                Response::Command(kinds::issue(self.store().await?, &caller.actor, &command).await?)
+            }
+            Request::FindCommand { key } => {
+                Response::FindCommand(commands::log::by_key(&mut self.read().await?, &key).await?)
+            }
+            Request::Commands { query } => {
+                Response::Commands(commands::log::list(&mut self.read().await?, &query).await?)
+            }
             Request::Agents => Response::Agents(presence::agents(&mut self.read().await?).await?),
             Request::StartAgent => Response::StartAgent(self.host.start_agent(self.store().await?)?),
             Request::SetFault { name, on } => Response::SetFault(self.host.set_fault(&name, on)?),

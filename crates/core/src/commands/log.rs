@@ -25,7 +25,8 @@ pub struct Command {
     pub outcome_at: Timestamp,
 }
 
-const SELECT: &str = "SELECT CAST(c.id AS TEXT) AS id, c.key, c.verb, c.kind, c.target, c.seen_version, c.reason,
+const SELECT: &str =
+    "SELECT CAST(c.id AS TEXT) AS id, c.key, c.verb, c.kind, c.target, c.seen_version, c.reason,
         c.actor, c.at, o.state, o.detail, o.at AS outcome_at
     FROM unstuck_commands c JOIN unstuck_command_outcomes o
       ON o.id = (SELECT max(id) FROM unstuck_command_outcomes WHERE command_id = c.id)";
@@ -72,7 +73,8 @@ pub(super) async fn last_applied(db: &mut Db, kind: Kind, id: &str, version: i64
 
 pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Command>> {
     let limit = query.limit()?;
-    let page = format!("{SELECT} WHERE c.id < $1 AND o.state = coalesce($2, o.state) ORDER BY c.id DESC LIMIT $3");
+    let page =
+        format!("{SELECT} WHERE c.id < $1 AND o.state = coalesce($2, o.state) ORDER BY c.id DESC LIMIT $3");
     let state = query.state::<CommandState>()?.map(CommandState::as_str);
     let rows = sql(page).bind(query.after()?.unwrap_or(i64::MAX)).bind(state).bind(limit).all(db).await?;
     Ok(Page::of(rows, limit, |command: &Command| command.id.clone()))

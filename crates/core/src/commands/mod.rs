@@ -44,18 +44,21 @@ pub async fn issue<W: Work>(store: &Store, actor: &str, request: &CommandRequest
     let inserted = log::insert(&mut tx, actor, request).await?;
     if let Some(command_id) = inserted {
         W::lock(&mut tx, &request.id).await?;
-        let item = W::find(&mut tx, &request.id).await?.ok_or_else(|| not_found(request.kind, &request.id))?;
+        let item =
+            W::find(&mut tx, &request.id).await?.ok_or_else(|| not_found(request.kind, &request.id))?;
         let outcome = match objection::<W>(&mut tx, &item, request).await? {
             Some(objection) => Outcome::refused(objection),
             None => {
-                let instruction = Instruction { command_id, verb: request.verb, actor, reason: &request.reason };
+                let instruction =
+                    Instruction { command_id, verb: request.verb, actor, reason: &request.reason };
                 W::apply(&mut tx, &item, &instruction).await?
             }
         };
         outcome::append(&mut tx, command_id, &outcome).await?;
         log::note_version(&mut tx, command_id, item.version).await?;
     }
-    let command = log::by_key(&mut tx, &request.key).await?.ok_or_else(|| Error::fault("The command vanished"))?;
+    let command =
+        log::by_key(&mut tx, &request.key).await?.ok_or_else(|| Error::fault("The command vanished"))?;
     if !is_same(&command, request) {
         return Err(Error::refused(format!(
             "The key `{}` belongs to another command: {} {} {}, with the reason \"{}\". Use a new key.",
@@ -68,7 +71,10 @@ pub async fn issue<W: Work>(store: &Store, actor: &str, request: &CommandRequest
 }
 
 pub fn not_found(kind: Kind, id: &str) -> Error {
-    Error::new(ErrorCode::NotFound, format!("There is no {kind} with the id `{}`.", crate::cause::readable(id)))
+    Error::new(
+        ErrorCode::NotFound,
+        format!("There is no {kind} with the id `{}`.", crate::cause::readable(id)),
+    )
 }
 
 fn tidy(request: &CommandRequest) -> Result<CommandRequest> {
@@ -89,11 +95,16 @@ fn tidy(request: &CommandRequest) -> Result<CommandRequest> {
 }
 
 fn is_same(command: &Command, request: &CommandRequest) -> bool {
-    (command.verb, command.kind, &command.target, &command.reason) == (request.verb, request.kind, &request.id, &request.reason)
+    (command.verb, command.kind, &command.target, &command.reason)
+        == (request.verb, request.kind, &request.id, &request.reason)
         && request.if_version.is_none_or(|version| version == command.seen_version)
 }
 
-async fn objection<W: Work>(tx: &mut Tx, item: &Item<W::Facts>, request: &CommandRequest) -> Result<Option<String>> {
+async fn objection<W: Work>(
+    tx: &mut Tx,
+    item: &Item<W::Facts>,
+    request: &CommandRequest,
+) -> Result<Option<String>> {
     let CommandRequest { kind, verb, .. } = *request;
     if let Some(seen) = request.if_version.filter(|seen| *seen != item.version) {
         let mover = match log::last_applied(tx, kind, &request.id, seen).await? {
@@ -101,7 +112,10 @@ async fn objection<W: Work>(tx: &mut Tx, item: &Item<W::Facts>, request: &Comman
             None if seen > item.version => format!("it has never had version {seen}"),
             None => {
                 let latest = W::details(tx, item).await?.0.into_iter().max_by_key(|event| event.at);
-                format!("an agent moved it{}", latest.map(|event| format!(" ({})", event.text)).unwrap_or_default())
+                format!(
+                    "an agent moved it{}",
+                    latest.map(|event| format!(" ({})", event.text)).unwrap_or_default()
+                )
             }
         };
         return Ok(Some(format!(

@@ -58,7 +58,8 @@ impl TopicPattern {
         let Some((start, rest)) = self.0.split_once('*') else { return self.0 == topic };
         let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
         let between = topic.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-        let after_all = |between| middle.split('*').try_fold(between, |left: &str, part| Some(left.split_once(part)?.1));
+        let after_all =
+            |between| middle.split('*').try_fold(between, |left: &str, part| Some(left.split_once(part)?.1));
         between.and_then(after_all).is_some()
     }
 
@@ -101,7 +102,9 @@ impl TryFrom<Written> for Destination {
         let wrong = |problem: &str| Err(format!("destination `{name}` {problem}"));
         let (target, usual_concurrency) = match (written.url, written.kafka) {
             (Some(url), None) => (Target::Http { url, secret_env }, 64),
-            (None, Some(_)) if secret_env.is_some() => return wrong("has `secret_env`, which is for HTTP only"),
+            (None, Some(_)) if secret_env.is_some() => {
+                return wrong("has `secret_env`, which is for HTTP only");
+            }
             (None, Some(kafka)) => (Target::Kafka(kafka), 1024),
             _ => return wrong("needs either `url` or `kafka`"),
         };
@@ -112,7 +115,8 @@ impl TryFrom<Written> for Destination {
         if topics.is_empty() {
             return wrong("has no `topics`; [\"*\"] takes every topic");
         }
-        let (timeout, retry) = (written.timeout.unwrap_or(Span::seconds(15)), written.retry.unwrap_or_default());
+        let (timeout, retry) =
+            (written.timeout.unwrap_or(Span::seconds(15)), written.retry.unwrap_or_default());
         Ok(Self { name, topics, target, timeout, retry, concurrency: concurrency as usize, max_per_second })
     }
 }
@@ -124,10 +128,14 @@ mod tests {
     #[test]
     fn a_star_stands_for_any_run_of_characters() {
         let matches = |pattern: &str, topic| TopicPattern(pattern.into()).matches(topic);
-        for (pattern, topic) in [("*", ""), ("order.*", "order.item.added"), ("*.paid", "order.paid"), ("a*b*c", "abbc")] {
+        for (pattern, topic) in
+            [("*", ""), ("order.*", "order.item.added"), ("*.paid", "order.paid"), ("a*b*c", "abbc")]
+        {
             assert!(matches(pattern, topic), "{pattern} {topic}");
         }
-        for (pattern, topic) in [("order.*", "orders.paid"), ("order", "order.paid"), ("ab*bc", "abc"), ("a*b*c", "ac")] {
+        for (pattern, topic) in
+            [("order.*", "orders.paid"), ("order", "order.paid"), ("ab*bc", "abc"), ("a*b*c", "ac")]
+        {
             assert!(!matches(pattern, topic), "{pattern} {topic}");
         }
     }

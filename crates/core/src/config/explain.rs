@@ -19,5 +19,8 @@ fn nearest_key(message: &str) -> Option<String> {
     let valid: Vec<_> = quoted.collect();
     let likeness = |key: &str| strsim::jaro_winkler(&unknown.to_lowercase(), key);
     let nearest = valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    Some(format!("unknown key `{unknown}`; the nearest valid key is `{nearest}` (valid here: {})", valid.join(", ")))
+    Some(format!(
+        "unknown key `{unknown}`; the nearest valid key is `{nearest}` (valid here: {})",
+        valid.join(", ")
+    ))
 }

@@ -83,7 +83,8 @@ impl Config {
     }
 
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        let config: Self = toml::from_str(text).map_err(|error| Error::config(explain::mistake(text, &error)))?;
+        let config: Self =
+            toml::from_str(text).map_err(|error| Error::config(explain::mistake(text, &error)))?;
         unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
         Ok(Self { folder: folder.to_owned(), ..config })
     }
@@ -92,7 +93,8 @@ impl Config {
         if let Some(location) = &self.database {
             return Ok(location.clone().relative_to(&self.folder));
         }
-        let folders = user_folders().ok_or_else(|| Error::config("No home folder: set `database` in a config"))?;
+        let folders =
+            user_folders().ok_or_else(|| Error::config("No home folder: set `database` in a config"))?;
         Ok(Location::Sqlite(folders.data_local_dir().join("unstuck.db")))
     }
 }

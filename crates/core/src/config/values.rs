@@ -26,11 +26,14 @@ impl Span {
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        const EXAMPLE: &str = "write a duration in quotes and with its unit, such as \"500ms\", \"15s\" or \"2h\"";
+        const EXAMPLE: &str =
+            "write a duration in quotes and with its unit, such as \"500ms\", \"15s\" or \"2h\"";
         let text = String::deserialize(deserializer).map_err(|_| de::Error::custom(EXAMPLE))?;
         // The parser takes a capital M for months, which someone who types "15M" rarely means.
         if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
-            return Err(de::Error::custom(format!("`{text}` could mean minutes or months: write `m` or `months`")));
+            return Err(de::Error::custom(format!(
+                "`{text}` could mean minutes or months: write `m` or `months`"
+            )));
         }
         match humantime::parse_duration(&text.to_lowercase()).map(Self) {
             Ok(span) if span.0 >= Duration::from_millis(1) && span <= Self::LONGEST => Ok(span),
@@ -120,7 +123,9 @@ impl SecretEnv {
     pub fn read(&self, purpose: &str) -> Result<SecretString> {
         match std::env::var(&self.0) {
             Ok(secret) if !secret.trim().is_empty() => Ok(secret.trim().into()),
-            _ => Err(Error::config(format!("Set the environment variable {}, which holds {purpose}.", self.0))),
+            _ => {
+                Err(Error::config(format!("Set the environment variable {}, which holds {purpose}.", self.0)))
+            }
         }
     }
 }
@@ -133,7 +138,9 @@ impl TryFrom<String> for SecretEnv {
         let name = text.trim();
         let pasted = ["sk_", "rk_", "pk_", "whsec_"].iter().any(|prefix| name.starts_with(prefix));
         if name.is_empty() || pasted || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Err("give the name of an environment variable, such as \"MY_SECRET\", not the secret itself");
+            return Err(
+                "give the name of an environment variable, such as \"MY_SECRET\", not the secret itself",
+            );
         }
         Ok(Self(name.to_owned()))
     }

@@ -109,8 +109,10 @@ pub trait Work {
     fn find(db: &mut Db, id: &str) -> impl Future<Output = Result<Option<Item<Self::Facts>>>> + Send;
 
     /// The timeline leaves out commands, which the caller adds.
-    fn details(db: &mut Db, item: &Item<Self::Facts>)
-    -> impl Future<Output = Result<(Vec<Event>, Self::More)>> + Send;
+    fn details(
+        db: &mut Db,
+        item: &Item<Self::Facts>,
+    ) -> impl Future<Output = Result<(Vec<Event>, Self::More)>> + Send;
 
     /// Keeps agents and other commands from changing the item until the transaction ends.
     fn lock(tx: &mut Tx, id: &str) -> impl Future<Output = Result<()>> + Send;

@@ -72,6 +72,9 @@ impl StateCount {
         State: Copy + PartialEq + ToString,
     {
         let count = |state| rows.iter().filter(|row| row.0 == state).map(|row| row.1).sum();
-        states.iter().map(|&state| Self { state: state.to_string(), tone: tone(state), count: count(state) }).collect()
+        states
+            .iter()
+            .map(|&state| Self { state: state.to_string(), tone: tone(state), count: count(state) })
+            .collect()
     }
 }

@@ -28,7 +28,12 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(key: impl Into<String>, severity: Severity, title: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn new(
+        key: impl Into<String>,
+        severity: Severity,
+        title: impl Into<String>,
+        detail: impl Into<String>,
+    ) -> Self {
         let (key, title, detail) = (key.into(), title.into(), detail.into());
         Self { key, severity, title, detail, look_at: None, look_at_state: None, look_at_id: None }
     }

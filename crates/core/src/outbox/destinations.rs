@@ -3,13 +3,15 @@
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::DESTINATION;
 use super::definitions::Summary;
 use super::keeper::READING_EVERY;
 use super::queue::{self, GIVE_UP};
-use super::DESTINATION;
 use crate::Result;
 use crate::cause::count_of;
-use crate::item::{Action, Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work};
+use crate::item::{
+    Action, Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work,
+};
 use crate::store::{Db, Flag, Json, Tx, sql, text_enum};
 use crate::time::{Timestamp, in_words};
 use crate::worker::lanes::{self, LANES};
@@ -87,33 +89,44 @@ async fn all(db: &mut Db) -> Result<Vec<Item<DestinationFacts>>> {
 fn describe(row: Row) -> Item<DestinationFacts> {
     // With no agent taking readings, nothing is moving.
     let span = row.now.since(row.older_at);
-    let rate = |count: i64| if span > READING_EVERY * 6 { 0.0 } else { count as f64 / span.as_secs_f64().max(1.0) };
+    let rate =
+        |count: i64| if span > READING_EVERY * 6 { 0.0 } else { count as f64 / span.as_secs_f64().max(1.0) };
     let (in_per_second, out_per_second) = (rate(row.arrived_lately), rate(row.sent_lately));
     let drains_in_seconds = match row.backlog {
         0 => Some(0.0),
-        backlog => (out_per_second > in_per_second).then(|| backlog as f64 / (out_per_second - in_per_second)),
+        backlog => {
+            (out_per_second > in_per_second).then(|| backlog as f64 / (out_per_second - in_per_second))
+        }
     };
     let waiting = count_of(row.backlog, "message");
     let error = row.last_error.as_deref().map(|error| format!(" Last error: {error}")).unwrap_or_default();
     let (state, why) = match (&row.paused_because, row.down_since) {
         (Some(because), _) => (DestinationState::Paused, format!("{because}. {waiting} waiting.{error}")),
-        (None, Some(since)) => {
-            (DestinationState::Down, format!("Down for {}, with {waiting} waiting.{error}", in_words(row.now.since(since))))
-        }
+        (None, Some(since)) => (
+            DestinationState::Down,
+            format!("Down for {}, with {waiting} waiting.{error}", in_words(row.now.since(since))),
+        ),
         (None, None) if row.backlog == 0 => (DestinationState::Up, "Nothing is waiting.".into()),
         (None, None) => (DestinationState::Up, format!("{waiting} waiting.")),
     };
     let (pause, resume) = match state {
         DestinationState::Paused => (
             Action::off(Verb::Pause, "Pause", "It is paused already."),
-            Action::allowed(Verb::Resume, "Resume", format!("Delivers again, starting with the {waiting} waiting.")),
+            Action::allowed(
+                Verb::Resume,
+                "Resume",
+                format!("Delivers again, starting with the {waiting} waiting."),
+            ),
         ),
         _ => (
             Action::allowed(Verb::Pause, "Pause", "Stops delivering to it. Its messages wait, in order."),
             Action::off(Verb::Resume, "Resume", "It is not paused."),
         ),
     };
-    let forget = registry::forget_action(row.offered, format!("Routes nothing more to it, and gives up on the {waiting} waiting."));
+    let forget = registry::forget_action(
+        row.offered,
+        format!("Routes nothing more to it, and gives up on the {waiting} waiting."),
+    );
     let Summary { topics, target, max_per_second } = row.summary.0;
     Item {
         id: row.name.clone(),
@@ -152,13 +165,16 @@ impl Work for Destinations {
         let (state, limit) = (query.state::<DestinationState>()?, query.limit()?);
         let mut items = all(db).await?;
         items.sort_by(|a, b| a.id.cmp(&b.id));
-        items.retain(|item| state.is_none_or(|state| item.state == state.as_str()) && Some(&item.id) > query.after.as_ref());
+        items.retain(|item| {
+            state.is_none_or(|state| item.state == state.as_str()) && Some(&item.id) > query.after.as_ref()
+        });
         items.truncate(limit as usize);
         Ok(Page::of(items, limit, |item| item.id.clone()))
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        let rows = all(db).await?.iter().map(|item| Ok((item.state.parse()?, 1))).collect::<Result<Vec<_>>>()?;
+        let rows =
+            all(db).await?.iter().map(|item| Ok((item.state.parse()?, 1))).collect::<Result<Vec<_>>>()?;
         Ok(StateCount::tally(DestinationState::ALL, &rows, DestinationState::tone))
     }
 
@@ -168,7 +184,8 @@ impl Work for Destinations {
 
     async fn details(_: &mut Db, destination: &Item<DestinationFacts>) -> Result<(Vec<Event>, ())> {
         let registered = Event { at: destination.at, tone: Tone::Quiet, text: "Registered".into() };
-        let down = destination.facts.down_since.map(|at| Event { at, tone: Tone::Bad, text: "Went down".into() });
+        let down =
+            destination.facts.down_since.map(|at| Event { at, tone: Tone::Bad, text: "Went down".into() });
         Ok(([registered].into_iter().chain(down).collect(), ()))
     }
 
@@ -177,7 +194,11 @@ impl Work for Destinations {
         claim::lock(tx, (0..LANES).map(|lane| lanes::resource(DESTINATION, id, lane))).await.map(drop)
     }
 
-    async fn apply(tx: &mut Tx, destination: &Item<DestinationFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
+    async fn apply(
+        tx: &mut Tx,
+        destination: &Item<DestinationFacts>,
+        instruction: &Instruction<'_>,
+    ) -> Result<Outcome> {
         let name = &destination.id;
         let (mut given_up, mut paused_because) = (0, None);
         let outcome = match instruction.verb {
@@ -187,13 +208,16 @@ impl Work for Destinations {
             }
             Verb::Forget => {
                 registry::forget(tx, DESTINATION, name).await?;
-                let unsent = format!("UPDATE unstuck_deliveries SET {GIVE_UP} WHERE destination = $1 AND state <> 'failed'");
+                let unsent = format!(
+                    "UPDATE unstuck_deliveries SET {GIVE_UP} WHERE destination = $1 AND state <> 'failed'"
+                );
                 given_up = sql(unsent).bind(name).execute(tx).await? as i64;
                 format!("Forgotten, and {} given up on.", count_of(given_up, "message"))
             }
             _ => "Resumed.".to_owned(),
         };
-        let change = sql("UPDATE unstuck_destinations SET paused_because = $2, version = version + 1 WHERE name = $1");
+        let change =
+            sql("UPDATE unstuck_destinations SET paused_because = $2, version = version + 1 WHERE name = $1");
         change.bind(name).bind(paused_because).execute(tx).await?;
         queue::revise(tx, name, given_up).await?;
         Ok(Outcome::done(outcome))

@@ -31,7 +31,8 @@ impl Keeper {
         let mut db = self.worker.store.read_queue().await?;
         // Agents that disagree keep messages for the longest of their times.
         let periods = registry::all_versions::<Span>(&mut db, RETENTION).await?;
-        let keep = periods.into_iter().map(|(_, keep)| keep).fold(self.worker.config.outbox.keep_sent, Span::max);
+        let keep =
+            periods.into_iter().map(|(_, keep)| keep).fold(self.worker.config.outbox.keep_sent, Span::max);
         let oldest: Vec<(i64, Flag, Flag)> = sql("SELECT id, created_at < @now - $2,
                   coalesce((SELECT max(sent_at) FROM unstuck_receipts WHERE message_id = o.id) < @now - $2, false)
                   AND (SELECT 1 FROM unstuck_deliveries WHERE message_id = o.id LIMIT 1) IS NULL
@@ -82,11 +83,19 @@ async fn delete(tx: &mut Tx, messages: &[i64]) -> Result<()> {
     on_messages("DELETE FROM unstuck_outbox WHERE id @in(id)").execute(tx).await?;
     on_messages("DELETE FROM unstuck_delivery_failures WHERE message_id @in(id)").execute(tx).await?;
     let mut pruned = BTreeMap::<String, i64>::new();
-    for destination in on_messages("DELETE FROM unstuck_receipts WHERE message_id @in(id) RETURNING destination").values(tx).await? {
+    for destination in
+        on_messages("DELETE FROM unstuck_receipts WHERE message_id @in(id) RETURNING destination")
+            .values(tx)
+            .await?
+    {
         *pruned.entry(destination).or_default() += 1;
     }
     for (destination, count) in pruned {
-        sql("UPDATE unstuck_destinations SET pruned = pruned + $2 WHERE name = $1").bind(destination).bind(count).execute(tx).await?;
+        sql("UPDATE unstuck_destinations SET pruned = pruned + $2 WHERE name = $1")
+            .bind(destination)
+            .bind(count)
+            .execute(tx)
+            .await?;
     }
     Ok(())
 }

@@ -48,6 +48,8 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
 
 /// The insert that applications make, inside the caller's transaction. Returns the message's id.
 pub async fn publish(tx: &mut Tx, topic: &str, ordering_key: Option<&str>, payload: &str) -> Result<String> {
-    let insert = sql("INSERT INTO unstuck_outbox (topic, ordering_key, payload) VALUES ($1, $2, $3) RETURNING public_id");
+    let insert = sql(
+        "INSERT INTO unstuck_outbox (topic, ordering_key, payload) VALUES ($1, $2, $3) RETURNING public_id",
+    );
     insert.bind(topic).bind(ordering_key).bind(payload).value(tx).await
 }

@@ -13,30 +13,55 @@ const BACKLOG_AGE: Duration = Duration::from_secs(15 * 60);
 
 pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
     let now = db.now().await?;
-    let stuck: Vec<(String, i64, String)> = sql("SELECT destination, count(*), min(last_error) FROM unstuck_deliveries
+    let stuck: Vec<(String, i64, String)> =
+        sql("SELECT destination, count(*), min(last_error) FROM unstuck_deliveries
          WHERE state = 'stuck' AND state <> 'pending' GROUP BY destination")
-    .all(db)
-    .await?;
+        .all(db)
+        .await?;
     let mut problems = Vec::new();
     for (name, count, error) in &stuck {
-        let title = format!("{} to {name} {} a person", count_of(*count, "message"), if *count == 1 { "needs" } else { "need" });
+        let title = format!(
+            "{} to {name} {} a person",
+            count_of(*count, "message"),
+            if *count == 1 { "needs" } else { "need" }
+        );
         let detail = format!("{error}. Fix the cause and retry, or fail to let later messages go ahead.");
-        problems.push(Problem::new(format!("messages-stuck:{name}"), Severity::Critical, title, detail).about_state(Kind::Message, MessageState::Stuck));
+        problems.push(
+            Problem::new(format!("messages-stuck:{name}"), Severity::Critical, title, detail)
+                .about_state(Kind::Message, MessageState::Stuck),
+        );
     }
     let every = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
     for destination in Destinations::list(db, &every).await?.items {
         let (name, facts) = (&destination.id, &destination.facts);
         let age = facts.oldest_at.map_or(Duration::ZERO, |oldest| now.since(oldest));
-        let problem = if facts.backlog > 0 && facts.down_since.is_some_and(|since| now.since(since) >= DOWN_FOR) {
+        let problem = if facts.backlog > 0
+            && facts.down_since.is_some_and(|since| now.since(since) >= DOWN_FOR)
+        {
             let next = match destination.state.as_str() {
                 "paused" => "It is paused: resume it when it is back",
                 _ => "They go out by themselves when it is back",
             };
-            let detail = format!("{}. {} waiting. {next}.", facts.last_error.as_deref().unwrap_or_default(), count_of(facts.backlog, "message"));
-            Problem::new(format!("destination-down:{name}"), Severity::Critical, format!("Destination {name} is down"), detail)
+            let detail = format!(
+                "{}. {} waiting. {next}.",
+                facts.last_error.as_deref().unwrap_or_default(),
+                count_of(facts.backlog, "message")
+            );
+            Problem::new(
+                format!("destination-down:{name}"),
+                Severity::Critical,
+                format!("Destination {name} is down"),
+                detail,
+            )
         } else if age >= BACKLOG_AGE && stuck.iter().all(|(with_stuck, ..)| with_stuck != name) {
-            let detail = format!("{} The oldest has waited {}.", destination.why.unwrap_or_default(), in_words(age));
-            Problem::new(format!("backlog-old:{name}"), Severity::Warning, format!("Messages to {name} are late"), detail)
+            let detail =
+                format!("{} The oldest has waited {}.", destination.why.unwrap_or_default(), in_words(age));
+            Problem::new(
+                format!("backlog-old:{name}"),
+                Severity::Warning,
+                format!("Messages to {name} are late"),
+                detail,
+            )
         } else {
             continue;
         };
@@ -45,8 +70,14 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
     let unrouted = sql("SELECT count(*), min(topic) FROM unstuck_unrouted WHERE state = 'unrouted'");
     if let (count, Some(topic)) = unrouted.one::<(i64, Option<String>)>(db).await? {
         let title = format!("No destination for {}", count_of(count, "message"));
-        let detail = format!("No [[destination]] takes the topic {}. Add one, and they are sent by themselves.", readable(&topic));
-        problems.push(Problem::new("messages-unrouted", Severity::Warning, title, detail).about_state(Kind::Message, MessageState::Unrouted));
+        let detail = format!(
+            "No [[destination]] takes the topic {}. Add one, and they are sent by themselves.",
+            readable(&topic)
+        );
+        problems.push(
+            Problem::new("messages-unrouted", Severity::Warning, title, detail)
+                .about_state(Kind::Message, MessageState::Unrouted),
+        );
     }
     Ok(problems)
 }

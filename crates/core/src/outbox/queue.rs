@@ -46,8 +46,10 @@ pub(super) async fn append(tx: &mut Tx, destination: &str, entries: &[Entry]) ->
 
 /// Makes the first parked delivery of each key due, if nothing is in its way any more.
 pub(super) async fn promote(tx: &mut Tx, keys: impl IntoIterator<Item = i64>) -> Result<()> {
-    let firsts = sql("SELECT (SELECT min(parked_position) FROM unstuck_deliveries d
-                              WHERE d.key_hash = batch.key_hash AND parked_position IS NOT NULL) FROM @batch");
+    let firsts = sql(
+        "SELECT (SELECT min(parked_position) FROM unstuck_deliveries d
+                              WHERE d.key_hash = batch.key_hash AND parked_position IS NOT NULL) FROM @batch",
+    );
     let firsts: Vec<Option<i64>> = firsts.ints("key_hash", keys).values(tx).await?;
     sql("UPDATE unstuck_deliveries SET next_attempt_at = @now
          WHERE position @in(position) AND next_attempt_at IS NULL AND state <> 'stuck'")
@@ -59,7 +61,9 @@ pub(super) async fn promote(tx: &mut Tx, keys: impl IntoIterator<Item = i64>) ->
 
 /// Tells a destination's relays that a person has changed its queue, taking `removed` off the backlog.
 pub(super) async fn revise(tx: &mut Tx, destination: &str, removed: i64) -> Result<()> {
-    let revising = sql("UPDATE unstuck_destinations SET revision = revision + 1, backlog = backlog - $2 WHERE name = $1");
+    let revising = sql(
+        "UPDATE unstuck_destinations SET revision = revision + 1, backlog = backlog - $2 WHERE name = $1",
+    );
     revising.bind(destination).bind(removed).execute(tx).await?;
     tx.wake(&wakeup_of(destination)).await
 }

@@ -42,6 +42,15 @@ impl Routes {
     }
 }
 
+/// As bytes, since SQLite lets an application store text that is not UTF-8.
+#[derive(sqlx::FromRow)]
+struct Arrival {
+    message_id: i64,
+    topic: Vec<u8>,
+    key: Option<Vec<u8>>,
+    size: i64,
+}
+
 pub struct Router {
     worker: Worker,
 }
@@ -54,7 +63,9 @@ impl Router {
     /// Looks without taking the write lock, so that an idle agent writes nothing.
     async fn has_work(&self) -> Result<bool> {
         let db = &mut self.worker.store.read().await?;
-        let look = sql("SELECT routes, (SELECT min(message_id) FROM unstuck_arrivals) IS NOT NULL FROM unstuck_routing");
+        let look = sql(
+            "SELECT routes, (SELECT min(message_id) FROM unstuck_arrivals) IS NOT NULL FROM unstuck_routing",
+        );
         let (judged_by, Flag(arrived)): (String, _) = look.one(db).await?;
         Ok(arrived || judged_by != Routes::read(db).await?.patterns()?)
     }
@@ -68,15 +79,15 @@ impl Router {
             tx.commit().await?;
             return Ok(BATCH);
         }
-        let arrivals: Vec<(i64, Vec<u8>, Option<Vec<u8>>, i64)> = sql(
-            "SELECT message_id, @bytes(topic), @bytes(ordering_key), size FROM unstuck_arrivals ORDER BY message_id LIMIT $1",
-        )
-        .bind(BATCH)
-        .all(&mut tx)
-        .await?;
+        let arrivals: Vec<Arrival> =
+            sql("SELECT message_id, @bytes(topic) AS topic, @bytes(ordering_key) AS key, size
+              FROM unstuck_arrivals ORDER BY message_id LIMIT $1")
+            .bind(BATCH)
+            .all(&mut tx)
+            .await?;
 
         let (mut queues, mut unrouted) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-        for (message_id, topic, key, size) in &arrivals {
+        for Arrival { message_id, topic, key, size } in &arrivals {
             let mut matched = false;
             for destination in routes.destinations(topic) {
                 // With no ordering key, a message is a key of its own. UTF-8 never has the byte 255.
@@ -85,7 +96,11 @@ impl Router {
                     None => key_hash(destination, &(message_id | -1 << 56).to_be_bytes()),
                 };
                 let size = (*size).min(MAX_PAYLOAD_BYTES + 1);
-                queues.entry(destination).or_default().push(Entry { message_id: *message_id, key_hash, size });
+                queues.entry(destination).or_default().push(Entry {
+                    message_id: *message_id,
+                    key_hash,
+                    size,
+                });
                 matched = true;
             }
             if !matched {
@@ -99,8 +114,11 @@ impl Router {
                 .execute(&mut tx)
                 .await?;
         }
-        let taken = arrivals.iter().map(|arrival| arrival.0);
-        sql("DELETE FROM unstuck_arrivals WHERE message_id @in(id)").ints("id", taken).execute(&mut tx).await?;
+        let taken = arrivals.iter().map(|arrival| arrival.message_id);
+        sql("DELETE FROM unstuck_arrivals WHERE message_id @in(id)")
+            .ints("id", taken)
+            .execute(&mut tx)
+            .await?;
         for (destination, entries) in &queues {
             queue::append(&mut tx, destination, entries).await?;
         }
@@ -132,7 +150,8 @@ impl Loop for Router {
 async fn reconsider_unrouted(tx: &mut Tx, routes: &Routes) -> Result<bool> {
     let mut topics: Vec<String> = sql("SELECT DISTINCT topic FROM unstuck_unrouted").values(tx).await?;
     topics.retain(|topic| routes.destinations(topic.as_bytes()).next().is_some());
-    let matched = sql("SELECT message_id FROM unstuck_unrouted WHERE state = 'unrouted' AND topic @in(topic) LIMIT $1");
+    let matched =
+        sql("SELECT message_id FROM unstuck_unrouted WHERE state = 'unrouted' AND topic @in(topic) LIMIT $1");
     let matched: Vec<i64> = matched.bind(BATCH * 10).texts("topic", topics).values(tx).await?;
     if !matched.is_empty() {
         return arrive_again(tx, &matched).await.map(|()| false);

@@ -82,7 +82,9 @@ pub(super) fn after_failure(
 ) -> Option<Timestamp> {
     match rejection.blame {
         Blame::Unsendable => None,
-        _ if destination_down => Some(now + policy.pace.delay(attempt).max(rejection.retry_after.unwrap_or_default())),
+        _ if destination_down => {
+            Some(now + policy.pace.delay(attempt).max(rejection.retry_after.unwrap_or_default()))
+        }
         _ => policy.next_attempt(attempt, failing_since, now, rejection.retry_after),
     }
 }

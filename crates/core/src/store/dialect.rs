@@ -109,11 +109,13 @@ impl Engine {
                 (table, columns.iter().map(|(_, values)| values.postgres_array()).collect())
             }
             Self::Sqlite => {
-                let fields: Vec<_> = numbered.map(|(n, (name, _))| format!("value ->> {n} AS {name}")).collect();
+                let fields: Vec<_> =
+                    numbered.map(|(n, (name, _))| format!("value ->> {n} AS {name}")).collect();
                 let table = format!("(SELECT {} FROM jsonb_each(${first})) AS batch", fields.join(", "));
                 let length = columns.first().map_or(0, |(_, values)| values.len());
-                let rows: Vec<Vec<_>> =
-                    (0..length).map(|row| columns.iter().map(|(_, values)| values.at(row)).collect()).collect();
+                let rows: Vec<Vec<_>> = (0..length)
+                    .map(|row| columns.iter().map(|(_, values)| values.at(row)).collect())
+                    .collect();
                 (table, vec![json(&rows)])
             }
         }
@@ -159,8 +161,13 @@ impl Values {
         let elements = match self {
             Self::Ints(_) => self.json().trim_matches(['[', ']']).to_owned(),
             Self::Texts(values) => {
-                let quote = |text: &String| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
-                values.iter().map(|text| text.as_ref().map_or("NULL".into(), quote)).collect::<Vec<_>>().join(",")
+                let quote =
+                    |text: &String| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+                values
+                    .iter()
+                    .map(|text| text.as_ref().map_or("NULL".into(), quote))
+                    .collect::<Vec<_>>()
+                    .join(",")
             }
         };
         format!("{{{elements}}}")

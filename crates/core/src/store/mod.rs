@@ -17,8 +17,8 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyConnection, AnyPool, Connection};
 use tokio::sync::Semaphore;
 
-pub use column::{Flag, Json, Param};
 pub(crate) use column::text_enum;
+pub use column::{Flag, Json, Param};
 pub use connection::{Db, Tx};
 pub use dialect::Engine;
 pub use location::Location;
@@ -165,7 +165,10 @@ impl Store {
     }
 
     fn unreachable(&self, cause: &str) -> Error {
-        Error::new(ErrorCode::Unreachable, format!("Cannot reach the database at {}: {cause}", self.location()))
+        Error::new(
+            ErrorCode::Unreachable,
+            format!("Cannot reach the database at {}: {cause}", self.location()),
+        )
     }
 }
 

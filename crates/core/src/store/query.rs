@@ -34,7 +34,11 @@ impl Query {
     }
 
     /// Adds a TEXT column for `@batch` or `@in(name)`.
-    pub fn texts(mut self, name: &'static str, values: impl IntoIterator<Item: Into<Option<String>>>) -> Self {
+    pub fn texts(
+        mut self,
+        name: &'static str,
+        values: impl IntoIterator<Item: Into<Option<String>>>,
+    ) -> Self {
         let values = values.into_iter().map(|value| value.into().map(without_nul));
         self.batch.push((name, Values::Texts(values.collect())));
         self
@@ -63,7 +67,10 @@ impl Query {
         self.rows(db).await?.iter().map(|row| row.try_get(0).map_err(unreadable)).collect()
     }
 
-    pub async fn optional_value<T: for<'r> Decode<'r, Any> + Type<Any>>(self, db: &mut Db) -> Result<Option<T>> {
+    pub async fn optional_value<T: for<'r> Decode<'r, Any> + Type<Any>>(
+        self,
+        db: &mut Db,
+    ) -> Result<Option<T>> {
         Ok(self.values(db).await?.into_iter().next())
     }
 
@@ -81,7 +88,8 @@ impl Query {
         let mut pieces = self.text.split('@');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let (name, mut rest) = piece.split_at(piece.find(|c: char| !c.is_alphabetic() && c != '_').unwrap_or(piece.len()));
+            let (name, mut rest) =
+                piece.split_at(piece.find(|c: char| !c.is_alphabetic() && c != '_').unwrap_or(piece.len()));
             let mut argument = || {
                 let argument;
                 (argument, rest) = rest.trim_start_matches('(').split_once(')').unwrap_or_default();
@@ -96,7 +104,8 @@ impl Query {
                 "in" => {
                     let wanted = argument();
                     let column = self.batch.iter().find(|(name, _)| *name == wanted);
-                    let (_, values) = column.ok_or_else(|| Error::fault(format!("No batch column `{wanted}`")))?;
+                    let (_, values) =
+                        column.ok_or_else(|| Error::fault(format!("No batch column `{wanted}`")))?;
                     let (fragment, param) = engine.among(values, next_param);
                     self.params.push(Param::Text(Some(param)));
                     fragment

@@ -113,7 +113,9 @@ async fn stored_version(db: &mut Db, location: &Location) -> Result<i64> {
 async fn use_write_ahead_log(db: &mut Db) -> Result<()> {
     for _ in 0..50 {
         match db.script("PRAGMA journal_mode = WAL").await {
-            Err(busy) if busy.code == ErrorCode::Unreachable => tokio::time::sleep(Duration::from_millis(50)).await,
+            Err(busy) if busy.code == ErrorCode::Unreachable => {
+                tokio::time::sleep(Duration::from_millis(50)).await
+            }
             ended => return ended,
         }
     }

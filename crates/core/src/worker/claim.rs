@@ -24,7 +24,12 @@ impl Claim {
 /// Takes up to `most` of the resources that are free or whose agent is dead. Each comes with its purpose
 /// in words, for the list of agents. It also takes this agent's own again, under a new fence, which
 /// recovers a claim whose commit had no answer: so ask only for what you are not working on.
-pub async fn acquire(tx: &mut Tx, agent_id: &str, wanted: &[(String, String)], most: usize) -> Result<Vec<Claim>> {
+pub async fn acquire(
+    tx: &mut Tx,
+    agent_id: &str,
+    wanted: &[(String, String)],
+    most: usize,
+) -> Result<Vec<Claim>> {
     let resources = || wanted.iter().map(|(resource, _)| resource.clone());
     sql("INSERT INTO unstuck_claims (resource, purpose, fence) SELECT resource, purpose, 0 FROM @batch
          WHERE NOT EXISTS (SELECT 1 FROM unstuck_claims known WHERE known.resource = batch.resource)
@@ -39,7 +44,8 @@ pub async fn acquire(tx: &mut Tx, agent_id: &str, wanted: &[(String, String)], m
         "SELECT resource FROM unstuck_claims WHERE resource @in(resource) AND {free} ORDER BY resource LIMIT $2 @lock_or_skip"
     );
     let most = i64::try_from(most).unwrap_or(i64::MAX);
-    let locked: Vec<String> = sql(locking).bind(agent_id).bind(most).texts("resource", resources()).values(tx).await?;
+    let locked: Vec<String> =
+        sql(locking).bind(agent_id).bind(most).texts("resource", resources()).values(tx).await?;
     if locked.is_empty() {
         return Ok(Vec::new());
     }
@@ -51,8 +57,13 @@ pub async fn acquire(tx: &mut Tx, agent_id: &str, wanted: &[(String, String)], m
 }
 
 /// What an agent holds among these resources, without locking anything.
-pub async fn held_by(db: &mut Db, agent_id: &str, resources: impl IntoIterator<Item = String>) -> Result<Vec<Claim>> {
-    let held = sql("SELECT resource, fence FROM unstuck_claims WHERE resource @in(resource) AND agent_id = $1");
+pub async fn held_by(
+    db: &mut Db,
+    agent_id: &str,
+    resources: impl IntoIterator<Item = String>,
+) -> Result<Vec<Claim>> {
+    let held =
+        sql("SELECT resource, fence FROM unstuck_claims WHERE resource @in(resource) AND agent_id = $1");
     held.bind(agent_id).texts("resource", resources).all(db).await
 }
 
@@ -67,7 +78,9 @@ pub async fn hold_all(tx: &mut Tx, claims: &[Claim]) -> Result<()> {
     let held = still_held(tx, claims).await?;
     match claims.iter().find(|claim| !held.contains(claim)) {
         None => Ok(()),
-        Some(lost) => Err(Error::new(ErrorCode::Superseded, format!("The claim on {} has moved on", lost.resource))),
+        Some(lost) => {
+            Err(Error::new(ErrorCode::Superseded, format!("The claim on {} has moved on", lost.resource)))
+        }
     }
 }
 

@@ -52,11 +52,13 @@ impl Lanes {
     pub async fn rebalance(&self, worker: &Worker) -> Result<Option<Vec<Claim>>> {
         let mut db = worker.store.read().await?;
         let able = registry::able_agents(&mut db, self.kind, &self.name).await?;
-        let share = if able.iter().any(|id| **id == *worker.id) { (LANES as usize).div_ceil(able.len()) } else { 0 };
+        let share =
+            if able.iter().any(|id| **id == *worker.id) { (LANES as usize).div_ceil(able.len()) } else { 0 };
         let mut mine = claim::held_by(&mut db, &worker.id, self.resources()).await?;
         drop(db);
         if mine.len() < share {
-            let others = self.resources().filter(|resource| mine.iter().all(|claim| claim.resource != *resource));
+            let others =
+                self.resources().filter(|resource| mine.iter().all(|claim| claim.resource != *resource));
             let wanted: Vec<_> = others.map(|resource| (resource, self.purpose.clone())).collect();
             let mut tx = worker.store.write().await?;
             mine.extend(claim::acquire(&mut tx, &worker.id, &wanted, share - mine.len()).await?);

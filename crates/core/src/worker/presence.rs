@@ -61,7 +61,9 @@ pub struct Agent {
 
 pub async fn join(tx: &mut Tx, worker: &Worker, name: &str) -> Result<()> {
     let forgotten = "lease_until < @now - $1";
-    let old_offers = format!("DELETE FROM unstuck_offers WHERE agent_id IN (SELECT id FROM unstuck_agents WHERE stopped = 1 OR {forgotten})");
+    let old_offers = format!(
+        "DELETE FROM unstuck_offers WHERE agent_id IN (SELECT id FROM unstuck_agents WHERE stopped = 1 OR {forgotten})"
+    );
     sql(old_offers).bind(KEEP_STOPPED).execute(tx).await?;
     sql(format!("DELETE FROM unstuck_agents WHERE {forgotten}")).bind(KEEP_STOPPED).execute(tx).await?;
     let asked_at = Instant::now();
@@ -82,7 +84,9 @@ pub async fn join(tx: &mut Tx, worker: &Worker, name: &str) -> Result<()> {
 pub async fn renew(worker: &Worker) -> Result<bool> {
     let mut tx = worker.store.write().await?;
     let asked_at = Instant::now();
-    let renewal = sql("UPDATE unstuck_agents SET seen_at = @now, lease_until = @now + $2 WHERE id = $1 AND stopped = 0");
+    let renewal = sql(
+        "UPDATE unstuck_agents SET seen_at = @now, lease_until = @now + $2 WHERE id = $1 AND stopped = 0",
+    );
     let renewed = renewal.bind(&*worker.id).bind(LEASE).execute(&mut tx).await? == 1;
     tx.commit().await?;
     if renewed {

@@ -25,7 +25,12 @@ pub struct Definition {
 
 impl Definition {
     /// `whole` is everything on which two agents must agree.
-    pub fn new(kind: &'static str, name: &str, whole: &impl Serialize, summary: &impl Serialize) -> Result<Self> {
+    pub fn new(
+        kind: &'static str,
+        name: &str,
+        whole: &impl Serialize,
+        summary: &impl Serialize,
+    ) -> Result<Self> {
         let fingerprint = hex::encode(&Sha256::digest(serde_json::to_vec(whole)?)[..16]);
         Ok(Self { kind, name: name.to_owned(), fingerprint, summary: serde_json::to_string(summary)? })
     }
@@ -71,22 +76,28 @@ pub async fn announce(tx: &mut Tx, definition: &Definition) -> Result<()> {
 }
 
 /// A subquery for the `kind`, `name` and `agent_id` of every offer that matches the registry.
-pub const MATCHING: &str = "(SELECT o.kind, o.name, o.agent_id FROM unstuck_offers o JOIN unstuck_definitions d
+pub const MATCHING: &str =
+    "(SELECT o.kind, o.name, o.agent_id FROM unstuck_offers o JOIN unstuck_definitions d
      ON d.kind = o.kind AND d.name = o.name AND d.fingerprint = o.fingerprint)";
 
 /// The live agents that may work on a definition.
 pub async fn able_agents(db: &mut Db, kind: &str, name: &str) -> Result<Vec<String>> {
-    let able = format!("SELECT agent_id FROM {MATCHING} AS m WHERE kind = $1 AND name = $2 AND agent_id IN {LIVE}");
+    let able =
+        format!("SELECT agent_id FROM {MATCHING} AS m WHERE kind = $1 AND name = $2 AND agent_id IN {LIVE}");
     sql(able).bind(kind).bind(name).values(db).await
 }
 
 pub async fn summary<T: DeserializeOwned>(db: &mut Db, kind: &str, name: &str) -> Result<Option<T>> {
-    let stored = sql("SELECT summary FROM unstuck_definitions WHERE kind = $1 AND name = $2").bind(kind).bind(name);
+    let stored =
+        sql("SELECT summary FROM unstuck_definitions WHERE kind = $1 AND name = $2").bind(kind).bind(name);
     Ok(stored.optional_value::<Json<T>>(db).await?.map(|summary| summary.0))
 }
 
 /// Every version of a kind's definitions that is registered or that a live agent has, with its name.
-pub async fn all_versions<T: DeserializeOwned + Send + Unpin>(db: &mut Db, kind: &str) -> Result<Vec<(String, T)>> {
+pub async fn all_versions<T: DeserializeOwned + Send + Unpin>(
+    db: &mut Db,
+    kind: &str,
+) -> Result<Vec<(String, T)>> {
     let versions = format!(
         "SELECT name, summary FROM unstuck_definitions WHERE kind = $1
          UNION SELECT name, summary FROM unstuck_offers WHERE kind = $1 AND agent_id IN {LIVE}"
@@ -97,7 +108,9 @@ pub async fn all_versions<T: DeserializeOwned + Send + Unpin>(db: &mut Db, kind:
 
 /// A condition that some live agent has a definition, in any version. `name` is a column.
 pub fn offered(kind: &'static str, name: &'static str) -> String {
-    format!("EXISTS (SELECT 1 FROM unstuck_offers o WHERE o.kind = '{kind}' AND o.name = {name} AND o.agent_id IN {LIVE})")
+    format!(
+        "EXISTS (SELECT 1 FROM unstuck_offers o WHERE o.kind = '{kind}' AND o.name = {name} AND o.agent_id IN {LIVE})"
+    )
 }
 
 pub fn forget_action(offered: bool, effect: impl Into<String>) -> Action {
@@ -109,7 +122,12 @@ pub fn forget_action(offered: bool, effect: impl Into<String>) -> Action {
 }
 
 pub async fn forget(tx: &mut Tx, kind: &str, name: &str) -> Result<()> {
-    sql("DELETE FROM unstuck_definitions WHERE kind = $1 AND name = $2").bind(kind).bind(name).execute(tx).await.map(drop)
+    sql("DELETE FROM unstuck_definitions WHERE kind = $1 AND name = $2")
+        .bind(kind)
+        .bind(name)
+        .execute(tx)
+        .await
+        .map(drop)
 }
 
 /// Agents that disagree with the registry, and definitions that no live agent has.

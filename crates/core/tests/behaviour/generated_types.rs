@@ -18,12 +18,16 @@ fn generated_types_are_current() {
 
     let paths = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());
     let files: BTreeMap<_, _> = paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
-    let lines = files.values().flat_map(|file| file.lines().skip(1)).filter(|line| !line.starts_with("import "));
+    let lines =
+        files.values().flat_map(|file| file.lines().skip(1)).filter(|line| !line.starts_with("import "));
     let body: String = lines.map(|line| format!("{}\n", line.trim_end())).collect();
     let types = format!("// Generated from the Rust API by `make types`. Do not edit.\n{body}");
 
     if std::env::var_os("UNSTUCK_WRITE_TYPES").is_some() {
         fs::write(FILE, &types).unwrap();
     }
-    assert!(fs::read_to_string(FILE).unwrap() == types, "ui/src/api/generated.ts is out of date: run `make types`");
+    assert!(
+        fs::read_to_string(FILE).unwrap() == types,
+        "ui/src/api/generated.ts is out of date: run `make types`"
+    );
 }

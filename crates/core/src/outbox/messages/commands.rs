@@ -14,11 +14,19 @@ pub(super) async fn lock(tx: &mut Tx, id: &str) -> Result<()> {
     let deliveries = sql("SELECT destination, key_hash FROM unstuck_deliveries
                           WHERE message_id = (SELECT id FROM unstuck_outbox WHERE public_id = $1)");
     let deliveries: Vec<(String, i64)> = deliveries.bind(id.trim()).all(tx).await?;
-    claim::lock(tx, deliveries.iter().map(|(destination, key)| lanes::resource(DESTINATION, destination, key % LANES))).await?;
+    claim::lock(
+        tx,
+        deliveries.iter().map(|(destination, key)| lanes::resource(DESTINATION, destination, key % LANES)),
+    )
+    .await?;
     Ok(())
 }
 
-pub(super) async fn apply(tx: &mut Tx, message: &Item<MessageFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
+pub(super) async fn apply(
+    tx: &mut Tx,
+    message: &Item<MessageFacts>,
+    instruction: &Instruction<'_>,
+) -> Result<Outcome> {
     let facts = &message.facts;
     sql("UPDATE unstuck_outbox SET version = version + 1 WHERE id = $1").bind(facts.row).execute(tx).await?;
     if instruction.verb == Verb::Fail { fail(tx, facts).await } else { retry(tx, facts).await }
@@ -38,7 +46,11 @@ async fn fail(tx: &mut Tx, MessageFacts { row, topic, deliveries, .. }: &Message
     }
     let chosen = to_fail(deliveries);
     for Delivery { destination, key_hash, .. } in deliveries.iter().filter(|delivery| chosen(delivery)) {
-        sql(format!("UPDATE unstuck_deliveries SET {GIVE_UP} WHERE {ONE_DELIVERY}")).bind(*row).bind(destination).execute(tx).await?;
+        sql(format!("UPDATE unstuck_deliveries SET {GIVE_UP} WHERE {ONE_DELIVERY}"))
+            .bind(*row)
+            .bind(destination)
+            .execute(tx)
+            .await?;
         queue::promote(tx, [*key_hash]).await?;
         queue::revise(tx, destination, 1).await?;
     }
@@ -49,7 +61,11 @@ async fn retry(tx: &mut Tx, MessageFacts { row, deliveries, .. }: &MessageFacts)
     if deliveries.iter().any(Delivery::is_troubled) {
         for Delivery { destination, .. } in deliveries.iter().filter(|delivery| delivery.is_troubled()) {
             let due_now = "state = 'retrying', next_attempt_at = @now, failing_since = NULL";
-            sql(format!("UPDATE unstuck_deliveries SET {due_now} WHERE {ONE_DELIVERY}")).bind(*row).bind(destination).execute(tx).await?;
+            sql(format!("UPDATE unstuck_deliveries SET {due_now} WHERE {ONE_DELIVERY}"))
+                .bind(*row)
+                .bind(destination)
+                .execute(tx)
+                .await?;
             queue::revise(tx, destination, 0).await?;
         }
         return Ok(Outcome::done("Queued for delivery now."));
@@ -58,12 +74,16 @@ async fn retry(tx: &mut Tx, MessageFacts { row, deliveries, .. }: &MessageFacts)
         router::arrive_again(tx, &[*row]).await?;
     }
     // A revived delivery joins the back of the queue, so that it cannot jump a key that is held now.
-    for Delivery { destination, key_hash, attempts, .. } in deliveries.iter().filter(|delivery| delivery.can_be_revived()) {
+    for Delivery { destination, key_hash, attempts, .. } in
+        deliveries.iter().filter(|delivery| delivery.can_be_revived())
+    {
         let removal = sql(format!("DELETE FROM unstuck_deliveries WHERE {ONE_DELIVERY} RETURNING size"));
         let size = removal.bind(*row).bind(destination).value(tx).await?;
         queue::append(tx, destination, &[Entry { message_id: *row, key_hash: *key_hash, size }]).await?;
         let counting_on = sql(format!("UPDATE unstuck_deliveries SET attempts = $3 WHERE {ONE_DELIVERY}"));
         counting_on.bind(*row).bind(destination).bind(*attempts).execute(tx).await?;
     }
-    Ok(Outcome::done("Queued again. It arrives out of order: later messages with its key may be there already."))
+    Ok(Outcome::done(
+        "Queued again. It arrives out of order: later messages with its key may be there already.",
+    ))
 }

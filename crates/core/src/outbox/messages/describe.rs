@@ -34,7 +34,9 @@ pub(super) fn describe(stored: Stored, deliveries: Vec<Delivery>) -> Item<Messag
         id: stored.public_id,
         state: state.to_string(),
         tone: state.tone(),
-        title: readable(&ordering_key.as_ref().map_or_else(|| topic.clone(), |key| format!("{topic} · {key}"))),
+        title: readable(
+            &ordering_key.as_ref().map_or_else(|| topic.clone(), |key| format!("{topic} · {key}")),
+        ),
         why: Some(why),
         cause: worst.and_then(|delivery| delivery.cause.clone()),
         source: stored.source,
@@ -49,7 +51,13 @@ pub(super) fn describe(stored: Stored, deliveries: Vec<Delivery>) -> Item<Messag
 
 fn why(delivery: &Delivery) -> String {
     let Delivery { destination, attempts, .. } = delivery;
-    let failures = || format!("{} to {destination}: {}", count_of(*attempts, "failed attempt"), delivery.last_error.as_deref().unwrap_or_default());
+    let failures = || {
+        format!(
+            "{} to {destination}: {}",
+            count_of(*attempts, "failed attempt"),
+            delivery.last_error.as_deref().unwrap_or_default()
+        )
+    };
     match (delivery.state, &delivery.waits_behind, &delivery.destination_trouble) {
         (Stuck, ..) => format!("Needs a person after {}", failures()),
         (Retrying, ..) => format!("Will be tried again after {}", failures()),
@@ -61,7 +69,11 @@ fn why(delivery: &Delivery) -> String {
 }
 
 fn names(deliveries: &[Delivery], wanted: impl Fn(&Delivery) -> bool) -> String {
-    let names: Vec<_> = deliveries.iter().filter(|delivery| wanted(delivery)).map(|delivery| &*delivery.destination).collect();
+    let names: Vec<_> = deliveries
+        .iter()
+        .filter(|delivery| wanted(delivery))
+        .map(|delivery| &*delivery.destination)
+        .collect();
     names.join(", ")
 }
 
@@ -77,14 +89,21 @@ impl Delivery {
 
 /// While any delivery is in trouble, a retry is for those alone, and leaves earlier decisions to fail standing.
 fn retry(state: MessageState, deliveries: &[Delivery]) -> Action {
-    const OUT_OF_ORDER: &str = "It was given up on, so it arrives out of order: later messages with its key may be there already.";
-    let (troubled, revivable) = (names(deliveries, Delivery::is_troubled), names(deliveries, Delivery::can_be_revived));
+    const OUT_OF_ORDER: &str =
+        "It was given up on, so it arrives out of order: later messages with its key may be there already.";
+    let (troubled, revivable) =
+        (names(deliveries, Delivery::is_troubled), names(deliveries, Delivery::can_be_revived));
     let allowed = |effect| Action::allowed(Verb::Retry, "Retry", effect);
     let off = |why: &str| Action::off(Verb::Retry, "Retry", why);
     match state {
-        Stuck => allowed(format!("Delivers it to {troubled} again now, under the same id, with a fresh retry window.")).recommended(),
+        Stuck => allowed(format!(
+            "Delivers it to {troubled} again now, under the same id, with a fresh retry window."
+        ))
+        .recommended(),
         Retrying => allowed(format!("Delivers it to {troubled} again now, under the same id.")),
-        _ if !revivable.is_empty() => allowed(format!("Delivers it to {revivable}, under the same id. {OUT_OF_ORDER}")).dangerous(),
+        _ if !revivable.is_empty() => {
+            allowed(format!("Delivers it to {revivable}, under the same id. {OUT_OF_ORDER}")).dangerous()
+        }
         Failed if deliveries.is_empty() => allowed(format!("Routes it again. {OUT_OF_ORDER}")).dangerous(),
         Failed => off("Its destination has been forgotten."),
         Unrouted => off("No destination takes its topic. Add one to the config, and it is sent by itself."),
@@ -105,9 +124,17 @@ fn fail(state: MessageState, deliveries: &[Delivery], has_key: bool) -> Action {
         Sent => Action::off(Verb::Fail, "Fail", "It has been delivered."),
         Failed => Action::off(Verb::Fail, "Fail", "It has been given up on already."),
         _ => {
-            let to = if deliveries.is_empty() { String::new() } else { format!(" to {}", names(deliveries, to_fail(deliveries))) };
+            let to = if deliveries.is_empty() {
+                String::new()
+            } else {
+                format!(" to {}", names(deliveries, to_fail(deliveries)))
+            };
             let key = if has_key { " Later messages with its key go ahead." } else { "" };
-            Action::allowed(Verb::Fail, "Fail", format!("Gives up on delivering it{to}, and keeps it here.{key}"))
+            Action::allowed(
+                Verb::Fail,
+                "Fail",
+                format!("Gives up on delivering it{to}, and keeps it here.{key}"),
+            )
         }
     }
 }

@@ -77,7 +77,11 @@ impl Work for Messages {
         commands::lock(tx, id).await
     }
 
-    async fn apply(tx: &mut Tx, message: &Item<MessageFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
+    async fn apply(
+        tx: &mut Tx,
+        message: &Item<MessageFacts>,
+        instruction: &Instruction<'_>,
+    ) -> Result<Outcome> {
         commands::apply(tx, message, instruction).await
     }
 }

@@ -20,36 +20,48 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
     };
     let ids = match query.state()? {
         None => "SELECT id FROM unstuck_outbox WHERE id < $1".to_owned(),
-        Some(MessageState::Sent) => {
-            newest("unstuck_receipts", "(SELECT 1 FROM unstuck_deliveries d WHERE d.message_id = t.message_id LIMIT 1) IS NULL")
-        }
+        Some(MessageState::Sent) => newest(
+            "unstuck_receipts",
+            "(SELECT 1 FROM unstuck_deliveries d WHERE d.message_id = t.message_id LIMIT 1) IS NULL",
+        ),
         Some(MessageState::Pending) => {
-            format!("{} UNION {}", newest("unstuck_arrivals", "true"), newest("unstuck_deliveries", "state = 'pending'"))
+            format!(
+                "{} UNION {}",
+                newest("unstuck_arrivals", "true"),
+                newest("unstuck_deliveries", "state = 'pending'")
+            )
         }
         Some(state) => {
             let condition = format!("state = '{state}' AND state <> 'pending'");
-            format!("{} UNION {}", newest("unstuck_unrouted", &condition), newest("unstuck_deliveries", &condition))
+            format!(
+                "{} UNION {}",
+                newest("unstuck_unrouted", &condition),
+                newest("unstuck_deliveries", &condition)
+            )
         }
     };
-    let page = sql(format!("{ids} ORDER BY id DESC LIMIT $2")).bind(query.after()?.unwrap_or(i64::MAX)).bind(limit);
+    let page =
+        sql(format!("{ids} ORDER BY id DESC LIMIT $2")).bind(query.after()?.unwrap_or(i64::MAX)).bind(limit);
     let rows = Page::of(page.values(db).await?, limit, i64::to_string);
     Ok(Page { items: load(db, &rows.items).await?, next: rows.next })
 }
 
 /// A message counts once for each of its destinations.
 pub(super) async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-    let mut rows: Vec<(MessageState, i64)> = sql(
-        "SELECT state, count(*) FROM unstuck_deliveries WHERE state <> 'pending' GROUP BY state
+    let mut rows: Vec<(MessageState, i64)> =
+        sql("SELECT state, count(*) FROM unstuck_deliveries WHERE state <> 'pending' GROUP BY state
          UNION ALL SELECT 'pending', backlog FROM unstuck_destinations
          UNION ALL SELECT 'sent', sent - pruned FROM unstuck_destinations
          UNION ALL SELECT 'pending', count(*) FROM unstuck_arrivals
-         UNION ALL SELECT state, count(*) FROM unstuck_unrouted GROUP BY state",
-    )
-    .all(db)
-    .await?;
+         UNION ALL SELECT state, count(*) FROM unstuck_unrouted GROUP BY state")
+        .all(db)
+        .await?;
     // The backlog includes the parked deliveries.
     let parked = [MessageState::Stuck, MessageState::Retrying, MessageState::Held];
-    rows.push((MessageState::Pending, -rows.iter().filter(|row| parked.contains(&row.0)).map(|row| row.1).sum::<i64>()));
+    rows.push((
+        MessageState::Pending,
+        -rows.iter().filter(|row| parked.contains(&row.0)).map(|row| row.1).sum::<i64>(),
+    ));
     Ok(StateCount::tally(MessageState::ALL, &rows, MessageState::tone))
 }
 
@@ -61,12 +73,13 @@ pub(super) async fn find(db: &mut Db, id: &str) -> Result<Option<Item<MessageFac
 /// Messages are read before their deliveries: a command that commits in between then makes the version
 /// look old, never new.
 async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
-    let messages: Vec<Stored> = sql("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
+    let messages: Vec<Stored> =
+        sql("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
            source, version, (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted
          FROM unstuck_outbox o WHERE id @in(id) ORDER BY id DESC")
-    .ints("id", rows.iter().copied())
-    .all(db)
-    .await?;
+        .ints("id", rows.iter().copied())
+        .all(db)
+        .await?;
     let mut deliveries: Vec<Delivery> = sql("SELECT message_id, destination, state, attempts, next_attempt_at,
            CAST(NULL AS BIGINT) AS sent_at, d.last_error, cause, key_hash,
            (SELECT public_id FROM unstuck_outbox WHERE d.state IN ('held', 'pending') AND id <> d.message_id AND id =
@@ -89,15 +102,25 @@ async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
 
 pub(super) async fn details(db: &mut Db, message: &Item<MessageFacts>) -> Result<(Vec<Event>, MessageMore)> {
     let mut events = vec![Event { at: message.at, tone: Tone::Quiet, text: "Written to the outbox".into() }];
-    let failures = sql("SELECT destination, attempt, error, at FROM unstuck_delivery_failures WHERE message_id = $1 ORDER BY at, attempt");
-    for (destination, attempt, error, at) in failures.bind(message.facts.row).all::<(String, i64, String, Timestamp)>(db).await? {
-        events.push(Event { at, tone: Tone::Warn, text: format!("Attempt {attempt} to {destination} failed: {error}") });
+    let failures = sql(
+        "SELECT destination, attempt, error, at FROM unstuck_delivery_failures WHERE message_id = $1 ORDER BY at, attempt",
+    );
+    for (destination, attempt, error, at) in
+        failures.bind(message.facts.row).all::<(String, i64, String, Timestamp)>(db).await?
+    {
+        events.push(Event {
+            at,
+            tone: Tone::Warn,
+            text: format!("Attempt {attempt} to {destination} failed: {error}"),
+        });
     }
     for Delivery { destination, attempts, sent_at, .. } in &message.facts.deliveries {
         let text = format!("Delivered to {destination} on attempt {attempts}");
         events.extend(sent_at.map(|at| Event { at, tone: Tone::Good, text }));
     }
-    let stored = format!("SELECT substr(@bytes(payload), 1, {SHOWN_BYTES}), octet_length(payload) FROM unstuck_outbox WHERE id = $1");
+    let stored = format!(
+        "SELECT substr(@bytes(payload), 1, {SHOWN_BYTES}), octet_length(payload) FROM unstuck_outbox WHERE id = $1"
+    );
     let (shown, payload_bytes): (Option<Vec<u8>>, i64) = sql(stored).bind(message.facts.row).one(db).await?;
     let payload = String::from_utf8_lossy(&shown.unwrap_or_default()).into_owned();
     Ok((events, MessageMore { payload, payload_bytes, payload_cut: payload_bytes > SHOWN_BYTES }))

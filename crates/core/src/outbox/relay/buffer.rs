@@ -122,7 +122,8 @@ impl Buffer {
             let key = parcel.key_hash;
             let mut blocked = parcel.blocked || self.results.parked_keys.contains(&key);
             if let Some(chain) = self.chains.get_mut(&key) {
-                if !chain.parked && (chain.waiting.len() as i64 >= MAX_CHAIN || chain.bytes > MAX_CHAIN_BYTES) {
+                if !chain.parked && (chain.waiting.len() as i64 >= MAX_CHAIN || chain.bytes > MAX_CHAIN_BYTES)
+                {
                     chain.parked = true;
                     self.parked_chains += 1;
                     self.results.parked.extend(chain.positions());
@@ -151,9 +152,11 @@ impl Buffer {
 
     /// True if it began a chain.
     fn push(&mut self, parcel: Parcel, parked: bool) -> bool {
-        let chain = self.chains.entry(parcel.key_hash).or_insert_with(|| Chain { parked, ..Chain::default() });
+        let chain =
+            self.chains.entry(parcel.key_hash).or_insert_with(|| Chain { parked, ..Chain::default() });
         let began = chain.waiting.is_empty() && chain.on_the_wire.is_none();
-        (self.parcels, self.bytes, chain.bytes) = (self.parcels + 1, self.bytes + parcel.size, chain.bytes + parcel.size);
+        (self.parcels, self.bytes, chain.bytes) =
+            (self.parcels + 1, self.bytes + parcel.size, chain.bytes + parcel.size);
         chain.waiting.push_back(parcel);
         began
     }
@@ -171,7 +174,8 @@ impl Buffer {
         let key = parcel.key_hash;
         let Some(chain) = self.chains.get_mut(&key) else { return };
         chain.on_the_wire = None;
-        (self.parcels, self.bytes, chain.bytes) = (self.parcels - 1, self.bytes - parcel.size, chain.bytes - parcel.size);
+        (self.parcels, self.bytes, chain.bytes) =
+            (self.parcels - 1, self.bytes - parcel.size, chain.bytes - parcel.size);
         if chain.parked || failure.is_some() {
             self.results.parked_keys.insert(key);
         }
@@ -195,7 +199,8 @@ impl Buffer {
         let mut emptied = HashSet::new();
         for (key, chain) in &mut self.chains {
             for gone in chain.waiting.iter().filter(|parcel| positions.contains(&parcel.position)) {
-                (self.parcels, self.bytes, chain.bytes) = (self.parcels - 1, self.bytes - gone.size, chain.bytes - gone.size);
+                (self.parcels, self.bytes, chain.bytes) =
+                    (self.parcels - 1, self.bytes - gone.size, chain.bytes - gone.size);
             }
             chain.waiting.retain(|parcel| !positions.contains(&parcel.position));
             if chain.waiting.is_empty() && chain.on_the_wire.is_none() {

@@ -28,7 +28,8 @@ pub(super) struct Queue {
 }
 
 pub(super) async fn queue(db: &mut Db, destination: &str) -> Result<Queue> {
-    let first_due = "SELECT min(next_attempt_at) FROM unstuck_deliveries WHERE destination = $1 AND next_attempt_at";
+    let first_due =
+        "SELECT min(next_attempt_at) FROM unstuck_deliveries WHERE destination = $1 AND next_attempt_at";
     sql(format!(
         "SELECT first_position, next_position, revision, paused_because IS NOT NULL AS paused, down_since IS NOT NULL AS down,
            ({first_due} <= @now) IS NOT NULL AS any_due, ({first_due} > @now) - @now AS next_due_in
@@ -41,12 +42,19 @@ pub(super) async fn queue(db: &mut Db, destination: &str) -> Result<Queue> {
 
 /// Those of `positions` that are no longer to be sent.
 pub(super) async fn withdrawn(db: &mut Db, positions: Vec<i64>) -> Result<HashSet<i64>> {
-    let open = sql("SELECT position FROM unstuck_deliveries WHERE position @in(position) AND state <> 'failed'");
-    let open: HashSet<i64> = open.ints("position", positions.iter().copied()).values(db).await?.into_iter().collect();
+    let open =
+        sql("SELECT position FROM unstuck_deliveries WHERE position @in(position) AND state <> 'failed'");
+    let open: HashSet<i64> =
+        open.ints("position", positions.iter().copied()).values(db).await?.into_iter().collect();
     Ok(positions.into_iter().filter(|position| !open.contains(position)).collect())
 }
 
-pub(super) async fn pending(db: &mut Db, positions: Range<i64>, lanes: i64, room: Room) -> Result<Vec<Parcel>> {
+pub(super) async fn pending(
+    db: &mut Db,
+    positions: Range<i64>,
+    lanes: i64,
+    room: Room,
+) -> Result<Vec<Parcel>> {
     let selection = Selection {
         condition: format!("position >= $3 AND position < $4 AND state = 'pending' AND {}", in_lanes("$5")),
         order: "position",
@@ -56,18 +64,35 @@ pub(super) async fn pending(db: &mut Db, positions: Range<i64>, lanes: i64, room
 }
 
 /// The parked deliveries that are due. Where a key has just been freed, some of those behind it too.
-pub(super) async fn due(db: &mut Db, destination: &str, lanes: i64, busy_keys: &[i64], room: Room) -> Result<Vec<Parcel>> {
+pub(super) async fn due(
+    db: &mut Db,
+    destination: &str,
+    lanes: i64,
+    busy_keys: &[i64],
+    room: Room,
+) -> Result<Vec<Parcel>> {
     let firsts = Selection {
-        condition: format!("destination = $3 AND next_attempt_at <= @now AND {} AND NOT (key_hash @in(busy))", in_lanes("$4")),
+        condition: format!(
+            "destination = $3 AND next_attempt_at <= @now AND {} AND NOT (key_hash @in(busy))",
+            in_lanes("$4")
+        ),
         order: "next_attempt_at",
         blocked: NEVER,
     };
     let firsts = firsts.query(room).bind(destination).bind(lanes).ints("busy", busy_keys.iter().copied());
     let mut parcels = read(db, firsts).await?;
 
-    let freed: Vec<_> = parcels.iter().filter(|first| first.attempts == 0).map(|first| (first.key_hash, first.position)).collect();
+    let freed: Vec<_> = parcels
+        .iter()
+        .filter(|first| first.attempts == 0)
+        .map(|first| (first.key_hash, first.position))
+        .collect();
     let mut bytes = room.bytes - parcels.iter().map(|parcel| parcel.size).sum::<i64>();
-    let behind = Selection { condition: "key_hash = $3 AND parked_position > $4".into(), order: "parked_position", blocked: NEVER };
+    let behind = Selection {
+        condition: "key_hash = $3 AND parked_position > $4".into(),
+        order: "parked_position",
+        blocked: NEVER,
+    };
     for (key, position) in freed {
         if bytes <= 0 || parcels.len() as i64 >= 4 * room.parcels {
             break;

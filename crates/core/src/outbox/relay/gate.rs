@@ -89,7 +89,8 @@ impl Gate {
     /// Returns the destination's health if this changed it.
     pub(super) fn finish(&mut self, first_attempt: bool, rejection: Option<&Rejection>) -> Option<Health> {
         self.on_the_wire -= 1;
-        let Some(Rejection { error, blame, retry_after }) = rejection.filter(|no| no.blame != Blame::Message) else {
+        let Some(Rejection { error, blame, retry_after }) = rejection.filter(|no| no.blame != Blame::Message)
+        else {
             self.failures_in_a_row = 0;
             self.window = (self.window + 1).min(self.concurrency);
             return self.outage.take().map(|_| Health::Up);
@@ -108,7 +109,12 @@ impl Gate {
         let probes = self.outage.map_or(0, |probes| probes + i64::from(self.on_the_wire == 0));
         self.outage = Some(probes);
         self.window = 1;
-        self.next_probe = Instant::now() + (SHORTEST_PROBE_GAP + PROBES.delay(probes)).max(retry_after.unwrap_or_default());
-        Some(if *blame == Blame::Retired { Health::Retired(error.clone()) } else { Health::Down(error.clone()) })
+        self.next_probe =
+            Instant::now() + (SHORTEST_PROBE_GAP + PROBES.delay(probes)).max(retry_after.unwrap_or_default());
+        Some(if *blame == Blame::Retired {
+            Health::Retired(error.clone())
+        } else {
+            Health::Down(error.clone())
+        })
     }
 }

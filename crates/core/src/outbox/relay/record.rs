@@ -11,7 +11,12 @@ use crate::{Result, cause};
 
 const FAILURES_KEPT: i64 = 20;
 
-pub(super) async fn record(worker: &Worker, destination: &Destination, lanes: &Lanes, results: &Results) -> Result<()> {
+pub(super) async fn record(
+    worker: &Worker,
+    destination: &Destination,
+    lanes: &Lanes,
+    results: &Results,
+) -> Result<()> {
     let mut tx = worker.store.write_queue().await?;
     lanes.hold(&mut tx).await?;
     let sent = if results.sent.is_empty() { 0 } else { record_sent(&mut tx, &results.sent).await? };
@@ -30,7 +35,8 @@ pub(super) async fn record(worker: &Worker, destination: &Destination, lanes: &L
         record_health(&mut tx, &destination.name, lanes, health).await?;
     }
     if sent > 0 {
-        let counting = sql("UPDATE unstuck_destinations SET sent = sent + $2, backlog = backlog - $2 WHERE name = $1");
+        let counting =
+            sql("UPDATE unstuck_destinations SET sent = sent + $2, backlog = backlog - $2 WHERE name = $1");
         counting.bind(&*destination.name).bind(sent).execute(&mut tx).await?;
     }
     tx.commit().await

@@ -46,8 +46,15 @@ pub(super) struct Senders {
 
 impl Senders {
     pub(super) fn new(worker: &Worker, destination: Arc<Destination>, transport: Transport) -> Self {
-        let state = State { buffer: Buffer::default(), gate: Gate::new(&destination), paused: false, generation: 0 };
-        let shared = Shared { worker: worker.clone(), destination, transport, state: state.into(), work: Notify::new() };
+        let state =
+            State { buffer: Buffer::default(), gate: Gate::new(&destination), paused: false, generation: 0 };
+        let shared = Shared {
+            worker: worker.clone(),
+            destination,
+            transport,
+            state: state.into(),
+            work: Notify::new(),
+        };
         Self { shared: Arc::new(shared), tasks: JoinSet::new() }
     }
 
@@ -93,8 +100,11 @@ impl Shared {
         loop {
             match self.take(generation) {
                 Ok(parcel) => {
-                    let sent = std::panic::AssertUnwindSafe(self.transport.send(&parcel)).catch_unwind().await;
-                    let sent = sent.unwrap_or_else(|panic| Err(Rejection::new(Blame::Unsendable, cause::of_panic(&*panic))));
+                    let sent =
+                        std::panic::AssertUnwindSafe(self.transport.send(&parcel)).catch_unwind().await;
+                    let sent = sent.unwrap_or_else(|panic| {
+                        Err(Rejection::new(Blame::Unsendable, cause::of_panic(&*panic)))
+                    });
                     self.finish(generation, &parcel, sent.err());
                 }
                 Err(Some(until)) => drop(tokio::time::timeout_at(until.into(), self.work.notified()).await),
@@ -130,7 +140,9 @@ impl Shared {
         }
         let first_result = !state.buffer.has_results();
         let health = state.gate.finish(parcel.attempts == 0, rejection.as_ref());
-        if let Some(health) = health.filter(|_| !matches!(state.buffer.results.health, Some(Health::Retired(_)))) {
+        if let Some(health) =
+            health.filter(|_| !matches!(state.buffer.results.health, Some(Health::Retired(_))))
+        {
             state.paused |= matches!(health, Health::Retired(_));
             state.buffer.results.health = Some(health);
         }

@@ -27,7 +27,12 @@ pub(in crate::outbox) struct Webhook {
 }
 
 impl Webhook {
-    pub(super) fn new(worker: &Worker, destination: &Destination, url: &HttpUrl, secret: Option<&SecretEnv>) -> Result<Self> {
+    pub(super) fn new(
+        worker: &Worker,
+        destination: &Destination,
+        url: &HttpUrl,
+        secret: Option<&SecretEnv>,
+    ) -> Result<Self> {
         let signer = secret.map(|secret| signer(secret, &destination.name)).transpose()?;
         Ok(Self { client: worker.http.clone(), url: url.0.clone(), timeout: destination.timeout.0, signer })
     }
@@ -42,17 +47,19 @@ impl Webhook {
             .header(const { HeaderName::from_static("webhook-timestamp") }, timestamp)
             .header(const { HeaderName::from_static("unstuck-topic") }, header_text(&parcel.topic));
         if let Some(signer) = &self.signer {
-            let signed = signer.clone().chain_update(format!("{}.{timestamp}.", parcel.id)).chain_update(payload);
+            let signed =
+                signer.clone().chain_update(format!("{}.{timestamp}.", parcel.id)).chain_update(payload);
             let signature = BASE64_STANDARD.encode(signed.finalize().into_bytes());
             request = request.header("webhook-signature", format!("v1,{signature}"));
         }
-        let (failure, blame, retry_after) = match call::send(request.body(payload.clone()), self.timeout, call::EXCERPT_BYTES).await {
-            Ok(reply) if reply.status.is_success() => return Ok(()),
-            Ok(reply) => (reply.failure(), blame_for(reply.status.as_u16()), reply.retry_after()),
-            Err(failure @ Failure::TryAgain { .. }) => (failure, Blame::Destination, None),
-            Err(failure @ Failure::Refused { .. }) => (failure, Blame::Unsendable, None),
-            Err(failure @ Failure::Unknown { .. }) => (failure, Blame::Unclear, None),
-        };
+        let (failure, blame, retry_after) =
+            match call::send(request.body(payload.clone()), self.timeout, call::EXCERPT_BYTES).await {
+                Ok(reply) if reply.status.is_success() => return Ok(()),
+                Ok(reply) => (reply.failure(), blame_for(reply.status.as_u16()), reply.retry_after()),
+                Err(failure @ Failure::TryAgain { .. }) => (failure, Blame::Destination, None),
+                Err(failure @ Failure::Refused { .. }) => (failure, Blame::Unsendable, None),
+                Err(failure @ Failure::Unknown { .. }) => (failure, Blame::Unclear, None),
+            };
         Err(Rejection { error: failure.cause().to_owned(), blame, retry_after })
     }
 }

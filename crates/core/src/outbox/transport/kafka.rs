@@ -61,18 +61,20 @@ impl Producer {
             .set("linger.ms", "1")
             .set("message.max.bytes", (2 * MAX_PAYLOAD_BYTES).to_string())
             .set("message.timeout.ms", timeout.as_millis().to_string());
-        let protocol = match (kafka.tls.unwrap_or(kafka.sasl.is_some() || kafka.ca_file.is_some()), &kafka.sasl) {
-            (true, Some(_)) => "sasl_ssl",
-            (true, None) => "ssl",
-            (false, Some(_)) => "sasl_plaintext",
-            (false, None) => "plaintext",
-        };
+        let protocol =
+            match (kafka.tls.unwrap_or(kafka.sasl.is_some() || kafka.ca_file.is_some()), &kafka.sasl) {
+                (true, Some(_)) => "sasl_ssl",
+                (true, None) => "ssl",
+                (false, Some(_)) => "sasl_plaintext",
+                (false, None) => "plaintext",
+            };
         settings.set("security.protocol", protocol);
         if let Some(ca_file) = &kafka.ca_file {
             settings.set("ssl.ca.location", worker.config.folder.join(ca_file).to_string_lossy());
         }
         if let Some(sasl) = &kafka.sasl {
-            let password = sasl.password_env.read(&format!("the Kafka password of destination {}", destination.name))?;
+            let password =
+                sasl.password_env.read(&format!("the Kafka password of destination {}", destination.name))?;
             settings
                 .set("sasl.mechanism", sasl.mechanism.to_uppercase())
                 .set("sasl.username", &sasl.username)
@@ -82,14 +84,25 @@ impl Producer {
         let client = settings
             .create_with_context(trouble.clone())
             .map_err(|error| Error::config(format!("Destination {}: {error}", destination.name)))?;
-        Ok(Self { settings, client: RwLock::new(Arc::new(client)), trouble, topic: kafka.topic.clone(), timeout })
+        Ok(Self {
+            settings,
+            client: RwLock::new(Arc::new(client)),
+            trouble,
+            topic: kafka.topic.clone(),
+            timeout,
+        })
     }
 
     pub(super) async fn send(&self, parcel: &Parcel, payload: &[u8]) -> Result<(), Rejection> {
         let own_topic = String::from_utf8_lossy(&parcel.topic);
         let topic = self.topic.as_deref().unwrap_or(&own_topic);
-        if !(1..250).contains(&topic.len()) || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
-            return Err(Rejection::new(Blame::Unsendable, "Kafka's topics have 1 to 249 of the characters a-z A-Z 0-9 . _ -"));
+        if !(1..250).contains(&topic.len())
+            || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        {
+            return Err(Rejection::new(
+                Blame::Unsendable,
+                "Kafka's topics have 1 to 249 of the characters a-z A-Z 0-9 . _ -",
+            ));
         }
         let headers = OwnedHeaders::new_with_capacity(2)
             .insert(Header { key: "id", value: Some(&parcel.id) })
@@ -105,8 +118,12 @@ impl Producer {
         self.replace_if_broken();
         let trouble = self.trouble.latest().clone();
         Err(match (error.rdkafka_error_code(), trouble) {
-            (Some(Code::MessageTimedOut), Some(trouble)) => Rejection::new(Blame::Destination, format!("Kafka: {trouble}")),
-            (Some(code @ (Code::MessageSizeTooLarge | Code::InvalidRecord)), _) => Rejection::new(Blame::Message, format!("Kafka: {code}")),
+            (Some(Code::MessageTimedOut), Some(trouble)) => {
+                Rejection::new(Blame::Destination, format!("Kafka: {trouble}"))
+            }
+            (Some(code @ (Code::MessageSizeTooLarge | Code::InvalidRecord)), _) => {
+                Rejection::new(Blame::Message, format!("Kafka: {code}"))
+            }
             (Some(code), _) => Rejection::new(Blame::Unclear, format!("Kafka: {code}")),
             (None, _) => Rejection::new(Blame::Unclear, format!("Kafka: {error}")),
         })

@@ -21,7 +21,8 @@ impl Transport {
     pub(super) fn new(worker: &Worker, destination: &Destination) -> Result<Self> {
         match &destination.target {
             Target::Http { url, secret_env } => {
-                http::Webhook::new(worker, destination, url, secret_env.as_ref()).map(|webhook| Self::Http(webhook.into()))
+                http::Webhook::new(worker, destination, url, secret_env.as_ref())
+                    .map(|webhook| Self::Http(webhook.into()))
             }
             #[cfg(feature = "kafka")]
             Target::Kafka(settings) => kafka::Producer::new(worker, destination, settings).map(Self::Kafka),

@@ -1,0 +1,269 @@
+// Generated from the Rust API by `make types`. Do not edit.
+
+/**
+ * A command as it stands for one item. The window shows these and holds no state rules of its own.
+ */
+export type Action = { verb: Verb,
+/**
+ * The button's text.
+ */
+label: string, allowed: boolean,
+/**
+ * If allowed, exactly what will happen. If not, why not.
+ */
+explanation: string, recommended: boolean,
+/**
+ * It cannot be taken back, or it moves money, so the command line asks first too.
+ */
+dangerous: boolean, needs_reason: boolean, };
+
+export type Agent = { id: string, name: string, host: string, pid: number, state: AgentState, started_at: Timestamp, seen_at: Timestamp, crash_cause: string | null,
+/**
+ * What it has claimed, in words.
+ */
+doing: Array<string>, };
+
+export type AgentState = "alive" | "gone" | "stopped" | "crashed";
+
+export type AlertFacts = {
+/**
+ * How often an incident has happened since the alert opened.
+ */
+occurrences: number, seen_at: Timestamp, acknowledged_at: Timestamp | null, resolved_at: Timestamp | null,
+/**
+ * The same for as long as it is the same problem: `category:what`. Many items with one cause are
+ * one problem.
+ */
+key: string, severity: Severity, title: string,
+/**
+ * The cause, and what to do about it.
+ */
+detail: string,
+/**
+ * Where to look: a list, narrowed to a state or to one item.
+ */
+look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
+
+export type AnyDetail = { "kind": "message" } & Detail<MessageFacts, MessageMore> | { "kind": "destination" } & Detail<DestinationFacts, null> | { "kind": "alert" } & Detail<AlertFacts, null>;
+
+export type AnyItem = { "kind": "message" } & Item<MessageFacts> | { "kind": "destination" } & Item<DestinationFacts> | { "kind": "alert" } & Item<AlertFacts>;
+
+/**
+ * `message` is a sentence for a person, and names the cause.
+ */
+export type ApiError = { code: ErrorCode, message: string, };
+
+export type Command = { id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
+
+export type CommandReply = {
+/**
+ * The key had been used before, and nothing was done now.
+ */
+replayed: boolean,
+/**
+ * It was accepted, but no agent is running to carry it out.
+ */
+waits_for_agent: boolean, id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
+
+export type CommandRequest = {
+/**
+ * Chosen by the caller, once for each decision. Sending it again has no further effect.
+ */
+key: string, verb: Verb, kind: Kind, id: string,
+/**
+ * The version that the operator saw. Without it, the command applies to the item as it is now.
+ */
+if_version: number | null, reason: string, };
+
+export type CommandState = "accepted" | "done" | "refused" | "failed";
+
+export type Delivery = { destination: string, state: MessageState, attempts: number, next_attempt_at: Timestamp | null, sent_at: Timestamp | null, last_error: string | null,
+/**
+ * The id of the message that holds its ordering key.
+ */
+waits_behind: string | null, };
+
+export type DestinationFacts = { target: string, topics: Array<string>, max_per_second: number | null,
+/**
+ * Neither sent nor given up on.
+ */
+backlog: number,
+/**
+ * When the first message of the backlog was written.
+ */
+oldest_at: Timestamp | null,
+/**
+ * Over the last 5 to 10 seconds.
+ */
+in_per_second: number, out_per_second: number,
+/**
+ * At these rates. Absent when the backlog is not draining.
+ */
+drains_in_seconds: number | null, down_since: Timestamp | null, last_error: string | null, };
+
+export type Detail<Facts, More> = { more: More,
+/**
+ * Oldest first, as are the commands.
+ */
+timeline: Array<Event>, commands: Array<Command>, id: string, state: string, tone: Tone,
+/**
+ * What it is.
+ */
+title: string,
+/**
+ * Why it is in this state, as a plain sentence.
+ */
+why: string | null,
+/**
+ * Its failure with ids and numbers normalised away, for grouping.
+ */
+cause: string | null, source: string,
+/**
+ * Rises with every change that could alter an operator's decision.
+ */
+version: number,
+/**
+ * When it was created or scheduled.
+ */
+at: Timestamp, actions: Array<Action>, facts: Facts, };
+
+export type Engine = "sqlite" | "postgres";
+
+/**
+ * What a caller can act on. A refusal is an answer, not a fault.
+ */
+export type ErrorCode = "config" | "invalid" | "not_found" | "refused" | "unreachable" | "schema" | "superseded" | "fault";
+
+/**
+ * One line of an item's timeline.
+ */
+export type Event = { at: Timestamp, tone: Tone, text: string, };
+
+/**
+ * A fault that the demo can switch on.
+ */
+export type Fault = { name: string, label: string,
+/**
+ * What happens, and where to watch it.
+ */
+description: string, on: boolean, };
+
+export type Item<Facts> = { id: string, state: string, tone: Tone,
+/**
+ * What it is.
+ */
+title: string,
+/**
+ * Why it is in this state, as a plain sentence.
+ */
+why: string | null,
+/**
+ * Its failure with ids and numbers normalised away, for grouping.
+ */
+cause: string | null, source: string,
+/**
+ * Rises with every change that could alter an operator's decision.
+ */
+version: number,
+/**
+ * When it was created or scheduled.
+ */
+at: Timestamp, actions: Array<Action>, facts: Facts, };
+
+export type Kind = "message" | "destination" | "alert";
+
+export type KindCounts = { kind: Kind, states: Array<StateCount>, };
+
+export type ListQuery = { state?: string | null, limit?: number | null,
+/**
+ * The `next` of the page before.
+ */
+after?: string | null, };
+
+export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, };
+
+export type MessageMore = {
+/**
+ * As stored, up to 256 KiB.
+ */
+payload: string, payload_bytes: number, payload_cut: boolean, };
+
+/**
+ * Worst first. A message is in the worst state of its deliveries.
+ */
+export type MessageState = "stuck" | "unrouted" | "retrying" | "held" | "pending" | "failed" | "sent";
+
+export type Overview = {
+/**
+ * The database's clock. Ages on screen are measured against it.
+ */
+now: Timestamp, counts: Array<KindCounts>, destinations: Array<Item<DestinationFacts>>,
+/**
+ * The live ones.
+ */
+agents: Array<Agent>, };
+
+export type Page<T> = { items: Array<T>,
+/**
+ * Present when there may be more.
+ */
+next: string | null, };
+
+/**
+ * Something that is wrong. Modules expose theirs, and `alerts` turns them into rows.
+ */
+export type Problem = {
+/**
+ * The same for as long as it is the same problem: `category:what`. Many items with one cause are
+ * one problem.
+ */
+key: string, severity: Severity, title: string,
+/**
+ * The cause, and what to do about it.
+ */
+detail: string,
+/**
+ * Where to look: a list, narrowed to a state or to one item.
+ */
+look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
+
+export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
+
+/**
+ * Each variant answers the request of the same name.
+ */
+export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+
+export type Severity = "warning" | "critical";
+
+export type Situation = {
+/**
+ * Its address, without the password.
+ */
+database: string, engine: Engine,
+/**
+ * Problems that this process sees for itself. They last as long as their cause.
+ */
+local_alerts: Array<Problem>,
+/**
+ * The open alerts, newest first. Absent when the database cannot be read.
+ */
+alerts: Array<Item<AlertFacts>> | null, agent_alive: boolean, can_start_agent: boolean,
+/**
+ * Present in the demo.
+ */
+faults: Array<Fault> | null, };
+
+export type StateCount = { state: string, tone: Tone, count: number, };
+
+/**
+ * A moment on the database's clock: milliseconds since 1970 in a column, RFC 3339 in JSON.
+ */
+export type Timestamp = string;
+
+/**
+ * What a state means for the operator. Screens take their colours from it.
+ */
+export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
+
+export type Verb = "retry" | "fail" | "compensate" | "reconcile" | "pause" | "resume" | "forget" | "acknowledge";
