@@ -29,6 +29,8 @@ pub enum Subcommand {
     Migrate,
     /// Run an agent in the foreground
     Agent(Agent),
+    /// Run a simulated shop with faults to fix, apart from your own config and keys
+    Demo,
     /// Show alerts, counts, destinations and agents
     Status,
     /// List items, newest first

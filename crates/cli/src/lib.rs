@@ -3,6 +3,7 @@
 mod agent;
 mod arguments;
 mod command;
+mod demo;
 mod inspect;
 mod migrate;
 mod output;
@@ -52,6 +53,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
     match arguments.subcommand {
         Subcommand::Migrate => migrate::run(&config()?, output).await?,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
+        Subcommand::Demo => demo::run(output).await?,
         Subcommand::Status => inspect::status(&client()?).await?,
         Subcommand::List(list) => inspect::list(&client()?, list).await?,
         Subcommand::Show { kind, id } => inspect::show(&client()?, kind, id).await?,

@@ -30,6 +30,7 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::lock;
 use account::{Account, NewRefund};
 use faults::Faults;
 pub use faults::{Fault, Hold, Stage};
@@ -61,10 +62,6 @@ struct Server {
     requests: Mutex<Vec<LoggedRequest>>,
     webhooks: Webhooks,
     stopped: CancellationToken,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("the simulator panicked earlier")
 }
 
 fn random_id(prefix: &str) -> String {
