@@ -1,4 +1,4 @@
-.PHONY: demo test setup lint types
+.PHONY: demo test bench setup lint types
 
 # Opens the demo, or runs it headless where there is no display.
 demo:
@@ -17,11 +17,23 @@ setup:
 	@tools/setup test
 
 # Clippy comes first: building the window's crate installs its packages.
-lint: setup
+lint: setup bench/node_modules
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npm --prefix ui run lint
 	npm --prefix ui run typecheck
+	npm --prefix bench run lint
+	npm --prefix bench run typecheck
+
+# The peers need Node 22.19 or later.
+bench: bench/node_modules
+	@tools/setup bench
+	cargo build --locked --release --no-default-features --features kafka --bin unstuck
+	for benchmark in bench/*.ts; do node $$benchmark || exit; done
+
+bench/node_modules: bench/package-lock.json
+	npm --prefix bench ci --loglevel=error
+	@touch $@
 
 # Rewrites the TypeScript types from the Rust API. A test fails while they differ.
 types:
