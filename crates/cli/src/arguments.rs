@@ -45,6 +45,14 @@ pub enum Subcommand {
     Compensate(Target),
     /// Ask the source of truth, and take its answer
     Reconcile(Target),
+    /// Start an extra run of an activity, which uses up no scheduled time
+    Run(Target),
+    /// Start an activity's scheduled run early, or join it if it has started
+    Trigger(crate::trigger::Trigger),
+    /// Run a job from another cron, and report on it
+    Wrap(crate::wrap::Wrap),
+    #[command(name = unstuck_core::schedule::warden::SUBCOMMAND, hide = true)]
+    Warden,
     /// Stop working on a destination or an activity
     Pause(Target),
     /// Carry on after a pause
@@ -110,7 +118,7 @@ pub struct Target {
 
     pub id: String,
 
-    /// Why, for the audit log. Only pause, resume and acknowledge can do without
+    /// Why, for the audit log. Only run, pause, resume and acknowledge can do without
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
 

@@ -7,6 +7,8 @@ mod demo;
 mod inspect;
 mod migrate;
 mod output;
+mod trigger;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -14,6 +16,7 @@ use clap::Parser;
 use unstuck_core::api::{Api, Caller, Host, Request, Response};
 use unstuck_core::config::Config;
 use unstuck_core::item::Verb;
+use unstuck_core::schedule::warden;
 use unstuck_core::store::Store;
 use unstuck_core::{Error, ErrorCode, Result};
 
@@ -28,6 +31,10 @@ const REFUSED: u8 = 3;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    if let Subcommand::Warden = arguments.subcommand {
+        warden::serve();
+        return ExitCode::SUCCESS;
+    }
     let output = Output { json: arguments.json };
     let runtime =
         tokio::runtime::Runtime::new().map_err(|error| Error::fault(format!("Cannot start: {error}")));
@@ -61,6 +68,10 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Subcommand::Fail(target) => return command::run(&client()?, Verb::Fail, target).await,
         Subcommand::Compensate(target) => return command::run(&client()?, Verb::Compensate, target).await,
         Subcommand::Reconcile(target) => return command::run(&client()?, Verb::Reconcile, target).await,
+        Subcommand::Run(target) => return command::run(&client()?, Verb::Run, target).await,
+        Subcommand::Trigger(trigger) => trigger::run(&client()?, trigger).await?,
+        Subcommand::Wrap(wrap) => return Ok(wrap.run(arguments.config).await),
+        Subcommand::Warden => unreachable!("it is served without a runtime"),
         Subcommand::Pause(target) => return command::run(&client()?, Verb::Pause, target).await,
         Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target).await,
         Subcommand::Forget(target) => return command::run(&client()?, Verb::Forget, target).await,

@@ -1,6 +1,6 @@
 use unstuck_core::config::Config;
 use unstuck_core::store::{Store, schema};
-use unstuck_core::{Result, outbox};
+use unstuck_core::{Result, outbox, schedule};
 
 use crate::output::Output;
 
@@ -9,6 +9,7 @@ pub async fn run(config: &Config, output: Output) -> Result<()> {
     let applied = schema::migrate(&store).await?;
     let mut tx = store.write().await?;
     outbox::announce(&mut tx, config).await?;
+    schedule::announce(&mut tx, config).await?;
     tx.commit().await?;
     store.close().await;
     let database = store.location().to_string();

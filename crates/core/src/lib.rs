@@ -13,6 +13,7 @@ pub mod time;
 pub mod worker;
 
 pub mod outbox;
+pub mod schedule;
 
 pub mod alerts;
 pub mod commands;

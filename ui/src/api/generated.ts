@@ -17,6 +17,38 @@ explanation: string, recommended: boolean,
  */
 dangerous: boolean, needs_reason: boolean, };
 
+export type ActivityFacts = {
+/**
+ * The cron pattern.
+ */
+schedule: string, timezone: string,
+/**
+ * "At 06:00 (Europe/Paris)".
+ */
+schedule_in_words: string,
+/**
+ * Someone else's cron starts it.
+ */
+watched: boolean, max_run_ms: number,
+/**
+ * Absent while it is paused.
+ */
+next: ComingTime | null,
+/**
+ * The run that is going, or else the one that ended last.
+ */
+latest_run: Item<RunFacts> | null, };
+
+export type ActivityMore = {
+/**
+ * Its settings, each as a label and a few words.
+ */
+settings: Array<[string, string]>, coming: Array<ComingTime>,
+/**
+ * Those that are going, then the latest 20.
+ */
+runs: Array<Item<RunFacts>>, };
+
 export type Agent = { id: string, name: string, host: string, pid: number, state: AgentState, started_at: Timestamp, seen_at: Timestamp, crash_cause: string | null,
 /**
  * What it has claimed, in words.
@@ -44,14 +76,20 @@ detail: string,
  */
 look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
 
-export type AnyDetail = { "kind": "message" } & Detail<MessageFacts, MessageMore> | { "kind": "destination" } & Detail<DestinationFacts, null> | { "kind": "alert" } & Detail<AlertFacts, null>;
+export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore> | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore> | { "kind": "message" } & Detail<MessageFacts, MessageMore> | { "kind": "destination" } & Detail<DestinationFacts, null> | { "kind": "alert" } & Detail<AlertFacts, null>;
 
-export type AnyItem = { "kind": "message" } & Item<MessageFacts> | { "kind": "destination" } & Item<DestinationFacts> | { "kind": "alert" } & Item<AlertFacts>;
+export type AnyItem = { "kind": "run" } & Item<RunFacts> | { "kind": "activity" } & Item<ActivityFacts> | { "kind": "message" } & Item<MessageFacts> | { "kind": "destination" } & Item<DestinationFacts> | { "kind": "alert" } & Item<AlertFacts>;
 
 /**
  * `message` is a sentence for a person, and names the cause.
  */
 export type ApiError = { code: ErrorCode, message: string, };
+
+export type ComingTime = { at: Timestamp,
+/**
+ * "tomorrow at 06:00 CET, in 15 hours".
+ */
+in_words: string, };
 
 export type Command = { id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
 
@@ -170,7 +208,7 @@ version: number,
  */
 at: Timestamp, actions: Array<Action>, facts: Facts, };
 
-export type Kind = "message" | "destination" | "alert";
+export type Kind = "run" | "activity" | "message" | "destination" | "alert";
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
 
@@ -227,12 +265,44 @@ detail: string,
  */
 look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
 
-export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
+export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "timeline" } & TimelineQuery | { "type": "trigger", activity: string, time: string | null, } | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
 
 /**
  * Each variant answers the request of the same name.
  */
-export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "timeline", "data": Timeline } | { "type": "trigger", "data": TriggerReply } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+
+export type RunBar = { id: string, state: RunState, tone: Tone, scheduled_at: Timestamp,
+/**
+ * Of the latest attempt. Absent if there has been none.
+ */
+started_at: Timestamp | null,
+/**
+ * Where that attempt's `max_run_time` falls.
+ */
+limit_at: Timestamp | null, ended_at: Timestamp | null, attempts: number, };
+
+export type RunFacts = { activity: string, scheduled_at: Timestamp,
+/**
+ * It was started outside the schedule, and uses up no scheduled time.
+ */
+extra: boolean, attempts: number,
+/**
+ * The step that is under way, comes next, or came last.
+ */
+step: Step,
+/**
+ * Of the latest attempt, as is `limit_at`, its `max_run_time`.
+ */
+started_at: Timestamp | null, limit_at: Timestamp | null, ended_at: Timestamp | null, next_attempt_at: Timestamp | null, };
+
+export type RunMore = {
+/**
+ * The latest 50, oldest first.
+ */
+steps: Array<StepRecord>, };
+
+export type RunState = "waiting" | "running" | "stopping" | "retrying" | "failed" | "interrupted" | "missed" | "stale" | "succeeded" | "skipped" | "given_up" | "compensated";
 
 export type Severity = "warning" | "critical";
 
@@ -256,6 +326,58 @@ faults: Array<Fault> | null, };
 
 export type StateCount = { state: string, tone: Tone, count: number, };
 
+export type Step = "action" | "check" | "recheck" | "reconcile" | "fallback" | "undo";
+
+export type StepOutcome = "done" | "failed" | "not_started" | "interrupted" | "stalled" | "superseded";
+
+export type StepRecord = { step: Step, attempt: number,
+/**
+ * An agent, or `unstuck wrap` on a host.
+ */
+runner: string, started_at: Timestamp,
+/**
+ * Absent while it runs, as is the outcome.
+ */
+ended_at: Timestamp | null, outcome: StepOutcome | null, detail: string,
+/**
+ * The start and the end of what it printed, or of the reply's body.
+ */
+output: string, refused_at: Timestamp | null,
+/**
+ * What it reported after it had been superseded.
+ */
+refused_result: string | null, };
+
+export type Timeline = { now: Timestamp, from: Timestamp, until: Timestamp, rows: Array<TimelineRow>,
+/**
+ * The `after` for the next page of activities.
+ */
+next: string | null, };
+
+export type TimelineQuery = {
+/**
+ * How far it reaches to either side of the database's now.
+ */
+seconds_back: number, seconds_ahead: number,
+/**
+ * Which activities: they come by name.
+ */
+activities: ListQuery, };
+
+export type TimelineRow = { activity: Item<ActivityFacts>,
+/**
+ * Oldest first.
+ */
+runs: Array<RunBar>,
+/**
+ * Scheduled times that have no run yet. Those before now are overdue.
+ */
+coming: Array<Timestamp>,
+/**
+ * Set if there were too many to send: the runs before this, or the times after that, are left out.
+ */
+cut_before: Timestamp | null, cut_after: Timestamp | null, };
+
 /**
  * A moment on the database's clock: milliseconds since 1970 in a column, RFC 3339 in JSON.
  */
@@ -266,4 +388,38 @@ export type Timestamp = string;
  */
 export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
 
-export type Verb = "retry" | "fail" | "compensate" | "reconcile" | "pause" | "resume" | "forget" | "acknowledge";
+export type TriggerReply = {
+/**
+ * That scheduled time had its run already.
+ */
+joined: boolean,
+/**
+ * What happened, as a sentence.
+ */
+detail: string,
+/**
+ * The run is to start, but no agent that has the activity is running.
+ */
+waits_for_agent: boolean, id: string, state: string, tone: Tone,
+/**
+ * What it is.
+ */
+title: string,
+/**
+ * Why it is in this state, as a plain sentence.
+ */
+why: string | null,
+/**
+ * Its failure with ids and numbers normalised away, for grouping.
+ */
+cause: string | null, source: string,
+/**
+ * Rises with every change that could alter an operator's decision.
+ */
+version: number,
+/**
+ * When it was created or scheduled.
+ */
+at: Timestamp, actions: Array<Action>, facts: RunFacts, };
+
+export type Verb = "retry" | "fail" | "compensate" | "reconcile" | "run" | "pause" | "resume" | "forget" | "acknowledge";

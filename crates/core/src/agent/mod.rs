@@ -15,7 +15,7 @@ pub use supervisor::{Launch, Supervision, Supervisor};
 use crate::config::Config;
 use crate::worker::registry::Definition;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, alerts, outbox};
+use crate::{Result, alerts, outbox, schedule};
 
 /// The exit code of an agent that its watchdog ended.
 pub const TRIP_EXIT_CODE: i32 = 70;
@@ -25,6 +25,7 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     let mut loops: Vec<Box<dyn Loop>> =
         vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser(worker.clone()))];
     loops.extend(outbox::loops(worker)?);
+    loops.extend(schedule::loops(worker)?);
     Ok(loops)
 }
 
@@ -32,6 +33,7 @@ fn definitions(config: &Config) -> Result<Vec<Definition>> {
     #[rustfmt::skip]
     let by_module = [
         outbox::definitions(config)?,
+        schedule::definitions(config)?,
     ];
     Ok(by_module.concat())
 }
@@ -43,5 +45,6 @@ pub async fn join(worker: &Worker, name: &str) -> Result<()> {
     presence::join(&mut tx, worker, name).await?;
     registry::register(&mut tx, &worker.id, &definitions(config)?).await?;
     outbox::register(&mut tx, config).await?;
+    schedule::register(&mut tx, config).await?;
     tx.commit().await
 }

@@ -3,7 +3,7 @@
 use crate::item::{Problem, Severity};
 use crate::store::Store;
 use crate::worker::{claim, presence};
-use crate::{Result, alerts};
+use crate::{Result, alerts, schedule};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Crash {
@@ -41,6 +41,8 @@ async fn record(store: &Store, agent_id: &str, crash: Option<&Crash>) -> Result<
         return Ok(());
     }
     claim::revoke_agent(&mut tx, agent_id).await?;
+    schedule::interrupt_agent(&mut tx, agent_id, crash.map_or("it was shut down", |crash| &crash.cause))
+        .await?;
     if let Some(crash) = crash {
         alerts::incident(&mut tx, &crash.problem()).await?;
     }

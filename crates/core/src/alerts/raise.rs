@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use crate::item::Problem;
 use crate::store::{Db, Query, Tx, sql};
 use crate::worker::{Loop, Worker, registry};
-use crate::{Result, outbox};
+use crate::{Result, outbox, schedule};
 
 const PAUSE: Duration = Duration::from_secs(2);
 /// A problem that returns within this time is the same alert, and notifies nobody again.
@@ -42,6 +42,7 @@ impl Loop for Raiser {
 async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
     let mut problems = registry::problems(db).await?;
     problems.extend(outbox::problems(db).await?);
+    problems.extend(schedule::problems(db).await?);
     Ok(problems)
 }
 

@@ -7,7 +7,7 @@ use crate::alerts::{AlertFacts, Alerts};
 use crate::commands::{self, Command, CommandReply, CommandRequest};
 use crate::item::{Event, Item, Kind, ListQuery, Page, StateCount, Work};
 use crate::store::{Db, Store};
-use crate::{Result, outbox};
+use crate::{Result, outbox, schedule};
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Detail<Facts, More> {
@@ -82,6 +82,8 @@ macro_rules! kinds {
 }
 
 kinds! {
+    Run(schedule::Runs, schedule::RunFacts, schedule::RunMore),
+    Activity(schedule::Activities, schedule::ActivityFacts, schedule::ActivityMore),
     Message(outbox::Messages, outbox::MessageFacts, outbox::MessageMore),
     Destination(outbox::Destinations, outbox::DestinationFacts, ()),
     Alert(Alerts, AlertFacts, ()),

@@ -18,6 +18,7 @@ pub use overview::{KindCounts, Overview};
 use crate::Result;
 use crate::commands::{self, Command, CommandReply, CommandRequest};
 use crate::item::{Kind, ListQuery, Page, StateCount};
+use crate::schedule::{self, Timeline, TimelineQuery, TriggerReply};
 use crate::store::Store;
 use crate::worker::presence::{self, Agent};
 
@@ -47,6 +48,12 @@ pub enum Request {
         query: ListQuery,
     },
     Agents,
+    Timeline(TimelineQuery),
+    /// Starts or joins the run for a scheduled time: the nearest, unless `time` names one.
+    Trigger {
+        activity: String,
+        time: Option<String>,
+    },
     /// Starts a supervised agent beside this window, unless there is one.
     StartAgent,
     SetFault {
@@ -68,6 +75,8 @@ pub enum Response {
     FindCommand(Option<Command>),
     Commands(Page<Command>),
     Agents(Vec<Agent>),
+    Timeline(Timeline),
+    Trigger(Box<TriggerReply>),
     StartAgent(()),
     SetFault(()),
 }
@@ -123,6 +132,14 @@ impl Api {
             Request::Commands { query } => {
                 Response::Commands(commands::log::list(&mut self.read().await?, &query).await?)
             }
+            Request::Timeline(query) => {
+                Response::Timeline(schedule::timeline(&mut self.read().await?, &query).await?)
+            }
+            Request::Trigger { activity, time } => Response::Trigger(
+                schedule::trigger(self.store().await?, &caller.actor, &activity, time.as_deref())
+                    .await?
+                    .into(),
+            ),
             Request::Agents => Response::Agents(presence::agents(&mut self.read().await?).await?),
             Request::StartAgent => Response::StartAgent(self.host.start_agent(self.store().await?)?),
             Request::SetFault { name, on } => Response::SetFault(self.host.set_fault(&name, on)?),

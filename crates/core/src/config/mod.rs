@@ -1,5 +1,7 @@
 //! The config file. Only what it defines is ever run: no command line or address comes from the database.
 
+mod activity;
+mod cron;
 mod destination;
 mod explain;
 mod values;
@@ -10,6 +12,8 @@ use std::path::{Path, PathBuf};
 use directories::ProjectDirs;
 use serde::Deserialize;
 
+pub use activity::{Activity, Argv, HttpCall, HttpMethod, MissedPolicy, Rules, ScheduleSettings, Task};
+pub use cron::Timing;
 pub use destination::{Destination, Kafka, Target, TopicPattern};
 pub use values::{HttpUrl, Name, SecretEnv, Span};
 
@@ -33,6 +37,9 @@ pub struct Config {
     pub outbox: OutboxSettings,
     #[serde(rename = "destination")]
     pub destinations: Vec<Destination>,
+    pub schedule: ScheduleSettings,
+    #[serde(rename = "activity")]
+    pub activities: Vec<Activity>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -85,6 +92,7 @@ impl Config {
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
         let config: Self =
             toml::from_str(text).map_err(|error| Error::config(explain::mistake(text, &error)))?;
+        unique("activity", config.activities.iter().map(|activity| &activity.name))?;
         unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
         Ok(Self { folder: folder.to_owned(), ..config })
     }

@@ -9,6 +9,8 @@ text_enum! {
         Fail = "fail",
         Compensate = "compensate",
         Reconcile = "reconcile",
+        /// Starts an extra run of an activity.
+        Run = "run",
         Pause = "pause",
         Resume = "resume",
         /// Removes a definition that no config has any more.
@@ -19,7 +21,7 @@ text_enum! {
 
 impl Verb {
     pub fn needs_reason(self) -> bool {
-        !matches!(self, Self::Pause | Self::Resume | Self::Acknowledge)
+        !matches!(self, Self::Run | Self::Pause | Self::Resume | Self::Acknowledge)
     }
 }
 

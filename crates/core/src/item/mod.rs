@@ -22,6 +22,8 @@ pub const LOCAL: &str = "local";
 
 text_enum! {
     pub enum Kind {
+        Run = "run",
+        Activity = "activity",
         Message = "message",
         Destination = "destination",
         Alert = "alert",

@@ -27,6 +27,7 @@ macro_rules! migrations {
 const MIGRATIONS: &[Migration] = migrations![
     "0001_agents_commands_alerts",
     "0002_outbox",
+    "0003_schedule",
 ];
 
 pub const VERSION: i64 = MIGRATIONS.len() as i64;

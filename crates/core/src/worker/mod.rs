@@ -25,12 +25,22 @@ pub struct Worker {
     pub http: reqwest::Client,
     pub wakeups: Wakeups,
     pub lease: presence::Lease,
+    /// The program that guards commands against this process's death. Unset, they have no such guard.
+    pub warden: Option<std::path::PathBuf>,
 }
 
 impl Worker {
     pub fn new(id: &str, store: Store, config: Config) -> Result<Self> {
         let (wakeups, lease) = Default::default();
-        Ok(Self { id: id.into(), store, config: Arc::new(config), http: call::client()?, wakeups, lease })
+        Ok(Self {
+            id: id.into(),
+            store,
+            config: Arc::new(config),
+            http: call::client()?,
+            wakeups,
+            lease,
+            warden: None,
+        })
     }
 }
 
