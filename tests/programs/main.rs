@@ -1,4 +1,7 @@
 //! Black-box tests of the `unstuck` program.
 
 mod contract;
+mod outbox;
+mod startup;
 mod support;
+mod watchdog;

@@ -123,6 +123,15 @@ impl TestDb {
         tx.commit().await.unwrap();
     }
 
+    /// Payloads are `key:number`, numbered from 1. `key` is SQL, in terms of that number `i`.
+    pub async fn publish_many(&self, topic: &str, key: &str, count: usize) {
+        self.execute(&format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+         INSERT INTO unstuck_outbox (topic, ordering_key, payload) SELECT '{topic}', {key}, {key} || ':' || i FROM n"
+    ))
+    .await;
+    }
+
     pub async fn number(&self, query: &str) -> i64 {
         sql(query.to_owned()).value(&mut self.store.read().await.unwrap()).await.unwrap()
     }

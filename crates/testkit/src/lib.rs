@@ -8,7 +8,7 @@ mod wait;
 
 pub use database::{InProcessAgent, TestDb};
 pub use proxy::Proxy;
-pub use receiver::{Answer, Received, Receiver};
+pub use receiver::{Answer, Received, Receiver, assert_in_key_order};
 pub use unstuck_core::store::Engine;
 pub use wait::{eventually, free_port};
 

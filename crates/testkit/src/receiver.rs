@@ -1,5 +1,6 @@
 //! An HTTP server that records what it is sent, and answers as the test says.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -118,4 +119,23 @@ impl Receiver {
     pub fn accepted(&self) -> Vec<String> {
         self.received().iter().filter(|request| request.status < 300).map(Received::text).collect()
     }
+}
+
+/// Bodies are `key:number`. Checks that the first accepted arrivals of each key are in order and that a
+/// repeat has its first id. Returns how many different messages were accepted.
+pub fn assert_in_key_order(received: &[Received]) -> usize {
+    let (mut ids, mut latest) = (HashMap::new(), HashMap::new());
+    for request in received.iter().filter(|request| request.status < 300) {
+        let (body, id) = (request.text(), request.header("webhook-id"));
+        if let Some(first_id) = ids.insert(body.clone(), id) {
+            assert_eq!(id, first_id, "{body} was repeated under another id");
+            continue;
+        }
+        let (key, number) = body.split_once(':').unwrap();
+        let number: u64 = number.parse().unwrap();
+        let before = latest.insert(key.to_owned(), number);
+        assert!(before < Some(number), "{body} arrived after {before:?}");
+    }
+    assert_eq!(ids.values().collect::<HashSet<_>>().len(), ids.len(), "two messages share an id");
+    ids.len()
 }

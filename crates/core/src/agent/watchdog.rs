@@ -42,6 +42,9 @@ impl Watchdog {
         thread::spawn(move || {
             let _keeps_the_channel_open = sender;
             let (cause, tripped) = loop {
+                if options.supervised {
+                    pipe::tell_supervisor(pipe::ALIVE);
+                }
                 if let Ok(cause) = reports.recv_timeout(TICK) {
                     break (cause, false);
                 }
@@ -49,9 +52,6 @@ impl Watchdog {
                     flags.iter().find(|(_, flag)| TICK * flag.0.fetch_add(1, Ordering::Relaxed) > limit);
                 if let Some((name, _)) = stalled {
                     break (format!("The {name} loop made no progress for {}", in_words(limit)), true);
-                }
-                if options.supervised {
-                    pipe::tell_supervisor(pipe::ALIVE);
                 }
             };
             end_process(

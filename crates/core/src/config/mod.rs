@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 pub use activity::{Activity, Argv, HttpCall, HttpMethod, MissedPolicy, Rules, ScheduleSettings, Task};
 pub use cron::Timing;
@@ -35,7 +35,7 @@ pub struct Config {
     database: Option<Location>,
     pub agent: AgentSettings,
     pub outbox: OutboxSettings,
-    #[serde(rename = "destination")]
+    #[serde(rename = "destination", deserialize_with = "sections")]
     pub destinations: Vec<Destination>,
     pub schedule: ScheduleSettings,
     #[serde(rename = "activity")]
@@ -93,6 +93,11 @@ impl Config {
         let config: Self =
             toml::from_str(text).map_err(|error| Error::config(explain::mistake(text, &error)))?;
         unique("activity", config.activities.iter().map(|activity| &activity.name))?;
+        if config.agent.watchdog < Span::seconds(2) {
+            return Err(Error::config(
+                "`watchdog` under [agent] must be at least 2s, or it trips on an idle agent",
+            ));
+        }
         unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
         Ok(Self { folder: folder.to_owned(), ..config })
     }
@@ -105,6 +110,14 @@ impl Config {
             user_folders().ok_or_else(|| Error::config("No home folder: set `database` in a config"))?;
         Ok(Location::Sqlite(folders.data_local_dir().join("unstuck.db")))
     }
+}
+
+/// Reads `[[sections]]` so that an error in one carries its own line, not that of the first.
+fn sections<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    struct Section<T>(T);
+
+    Ok(Vec::<Section<T>>::deserialize(deserializer)?.into_iter().map(|section| section.0).collect())
 }
 
 fn user_folders() -> Option<ProjectDirs> {

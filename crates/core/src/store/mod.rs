@@ -49,20 +49,13 @@ impl Store {
     /// Connects on first use, and creates nothing.
     pub fn lazy(location: Location) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let session_setup = location.engine().session_setup();
+        let engine = location.engine();
         let pool = AnyPoolOptions::new()
             .max_connections(CONNECTIONS)
             .acquire_timeout(CONNECT_TIMEOUT)
             .max_lifetime(CONNECTION_LIFE)
             .idle_timeout(Duration::from_secs(60))
-            .after_connect(move |connection, _| {
-                Box::pin(async move {
-                    if let Some(setup) = session_setup {
-                        sqlx::raw_sql(setup).execute(connection).await?;
-                    }
-                    Ok(())
-                })
-            })
+            .after_connect(move |connection, _| Box::pin(set_up(connection, engine)))
             .connect_lazy(location.url().as_str())
             .map_err(|error| Error::config(format!("The database address is not valid: {error}")))?;
         let sqlite_writer = Arc::new(Semaphore::new(1));
@@ -139,9 +132,13 @@ impl Store {
 
     /// The pool hides why it cannot connect, so a first connection is made without it.
     async fn probe(&self) -> Result<()> {
-        let url = self.location().url();
-        match tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(url.as_str())).await {
-            Ok(Ok(connection)) => connection.close().await.map_err(|error| self.explain(error)),
+        let connecting = async {
+            let mut connection = AnyConnection::connect(&self.location().url()).await?;
+            set_up(&mut connection, self.engine()).await?;
+            connection.close().await
+        };
+        match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
+            Ok(Ok(())) => Ok(()),
             Ok(Err(error)) => Err(self.unreachable(&plain(&error))),
             Err(_) => Err(self.silent_for(CONNECT_TIMEOUT)),
         }
@@ -170,6 +167,13 @@ impl Store {
             format!("Cannot reach the database at {}: {cause}", self.location()),
         )
     }
+}
+
+async fn set_up(connection: &mut AnyConnection, engine: Engine) -> sqlx::Result<()> {
+    if let Some(setup) = engine.session_setup() {
+        sqlx::Executor::execute(connection, setup).await?;
+    }
+    Ok(())
 }
 
 fn plain(error: &sqlx::Error) -> String {
