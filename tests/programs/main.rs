@@ -2,6 +2,7 @@
 
 mod contract;
 mod outbox;
+mod schedule;
 mod startup;
 mod support;
 mod watchdog;

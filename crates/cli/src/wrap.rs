@@ -117,8 +117,8 @@ async fn run_job(command: &[OsString], output: &Output) -> std::io::Result<ExitS
     };
     let (status, (), ()) = tokio::join!(
         waiting,
-        pass_through(stdout, tokio::io::stdout(), output, &over),
-        pass_through(stderr, tokio::io::stderr(), output, &over)
+        pass_through(stdout, tokio::io::stdout(), |bytes| output.push(bytes), &over),
+        pass_through(stderr, tokio::io::stderr(), |bytes| output.push_complaint(bytes), &over)
     );
     status
 }
@@ -127,7 +127,7 @@ async fn run_job(command: &[OsString], output: &Output) -> std::io::Result<ExitS
 async fn pass_through(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
-    output: &Output,
+    keep: impl Fn(&[u8]),
     over: &CancellationToken,
 ) {
     let mut buffer = vec![0; 64 << 10];
@@ -148,7 +148,7 @@ async fn pass_through(
             }
         };
         let Some(length @ 1..) = read else { return };
-        output.push(&buffer[..length]);
+        keep(&buffer[..length]);
         if to.write_all(&buffer[..length]).await.is_err() || to.flush().await.is_err() {
             return;
         }

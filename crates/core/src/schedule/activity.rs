@@ -137,6 +137,18 @@ pub async fn lock_named(tx: &mut Tx, typed: &str) -> Result<Registered> {
     Err(Error::new(ErrorCode::NotFound, message))
 }
 
+/// Moves the schedule past a time that has got its run from outside, if that time was next.
+pub async fn note_served(tx: &mut Tx, activity: &Registered, time: Timestamp) -> Result<()> {
+    let moving = sql("UPDATE unstuck_activities SET next_at = $3 WHERE name = $1 AND next_at = $2");
+    moving
+        .bind(&activity.name)
+        .bind(time)
+        .bind(activity.plan.rules.timing.after(time))
+        .execute(tx)
+        .await
+        .map(drop)
+}
+
 pub async fn find(db: &mut Db, name: &str) -> Result<Option<Registered>> {
     sql(format!("SELECT {COLUMNS} FROM unstuck_activities a WHERE name = $1")).bind(name).optional(db).await
 }

@@ -15,8 +15,8 @@ const MOST_APART: usize = 20;
 /// A stall that a retry has mended needs nobody, but somebody should hear of it.
 const STALL_SHOWN: Duration = Duration::from_secs(900);
 const OVERDUE: Duration = Duration::from_secs(120);
-/// Stale and skipped runs are a problem only until the next good one, and no longer than this.
-const RECENT: Duration = Duration::from_secs(35 * 86_400);
+/// Stale and skipped runs pile up, and few are still a problem. Only the newest are looked at.
+const NEWEST: usize = 500;
 
 #[derive(sqlx::FromRow)]
 struct Group {
@@ -31,21 +31,21 @@ struct Group {
 pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
     let now = db.now().await?;
     let mut problems = Vec::new();
-    let none_later = |states| {
+    let until_later = |state: RunState, later: &str| {
         format!(
-            "r.created_at > {} AND NOT EXISTS (SELECT 1 FROM unstuck_runs later WHERE later.activity = r.activity
-               AND later.state IN {states} AND later.scheduled_at > r.scheduled_at)",
-            (now - RECENT).0
+            "r.id IN (SELECT id FROM unstuck_runs WHERE state = '{state}' ORDER BY id DESC LIMIT {NEWEST})
+             AND NOT EXISTS (SELECT 1 FROM unstuck_runs later WHERE later.activity = r.activity
+               AND later.state IN ({later}) AND later.scheduled_at > r.scheduled_at)"
         )
     };
+    // Spelt out, so that the index on activity, state and time serves it.
+    let not_skipped = RunState::ALL.iter().filter(|state| **state != RunState::Skipped);
+    let not_skipped: Vec<_> = not_skipped.map(|state| format!("'{state}'")).collect();
     let conditions = [
         format!("r.state IN {NEEDS_PERSON}"),
-        format!("r.state = 'stale' AND {}", none_later("('succeeded')")),
-        format!("r.state = 'skipped' AND {}", none_later(ANY_BUT_SKIPPED)),
-        format!(
-            "r.state = 'running' AND r.agent_id IS NULL AND (r.limit_at < {} OR r.error IS NOT NULL)",
-            now.0
-        ),
+        until_later(RunState::Stale, "'succeeded'"),
+        until_later(RunState::Skipped, &not_skipped.join(", ")),
+        "r.state = 'running' AND r.agent_id IS NULL AND (r.limit_at < @now OR r.error IS NOT NULL)".into(),
     ];
     let grouped = conditions.map(|condition| {
         format!("SELECT max(id) AS id, count(*) AS count FROM unstuck_runs r WHERE {condition} GROUP BY activity, state")
@@ -78,9 +78,6 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
     Ok(problems)
 }
 
-/// Spelt out, so that the index on activity, state and time serves it.
-const ANY_BUT_SKIPPED: &str = "('succeeded', 'waiting', 'running', 'stopping', 'retrying', 'failed', 'interrupted', 'stale', 'given_up', 'compensated')";
-
 fn of_group(Group { run, count, streak }: &Group, now: Timestamp) -> Problem {
     let (severity, what, advice) = match run.state {
         RunState::Failed => (Severity::Critical, "failed", "Retry it or give it up."),
@@ -108,7 +105,7 @@ async fn stalls(db: &mut Db) -> Result<Vec<Problem>> {
     let recent = format!(
         "SELECT r.activity, max(r.id), max(s.detail) FROM unstuck_run_steps s JOIN unstuck_runs r ON r.id = s.run_id
          WHERE s.outcome = 'stalled' AND s.ended_at > @now - $1 AND r.state NOT IN {NEEDS_PERSON}
-           AND r.state <> 'given_up' AND r.prior_state IS NULL
+           AND r.state <> 'given_up' AND (r.prior_state IS NULL OR r.state = 'retrying')
          GROUP BY r.activity ORDER BY r.activity LIMIT {MOST_APART}"
     );
     let recent: Vec<(String, i64, String)> = sql(recent).bind(STALL_SHOWN).all(db).await?;

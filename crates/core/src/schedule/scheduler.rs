@@ -15,13 +15,16 @@ use super::steps::{self, StepId};
 use crate::Result;
 use crate::store::sql;
 use crate::time::Timestamp;
-use crate::worker::presence::LIVE;
+use crate::worker::presence::{HEARTBEAT, LEASE, LIVE};
 use crate::worker::{Loop, Worker};
 
 /// Bounds how late a dead agent or a lost wake-up is noticed.
 const POLL: Duration = Duration::from_secs(1);
 /// When another agent was quicker to the same activities.
 const STAND_BACK: Duration = Duration::from_millis(25);
+/// After an outage or a laptop's sleep, every lease has run out. The agent that is back first gives the
+/// others this long to renew theirs, before it takes their runs.
+const AMNESTY: Duration = Duration::from_secs(3);
 const SAVE_OUTPUT_EVERY: Duration = Duration::from_secs(2);
 const BATCH: usize = 200;
 /// At a clean stop: how long steps may carry on, and then how long they have to die.
@@ -37,6 +40,8 @@ pub struct Scheduler {
     ended: Vec<Ended>,
     endings: (mpsc::UnboundedSender<Ended>, mpsc::UnboundedReceiver<Ended>),
     output_saved: Instant,
+    last_look: Option<Timestamp>,
+    amnesty_until: Instant,
 }
 
 impl Scheduler {
@@ -48,6 +53,8 @@ impl Scheduler {
             ended: Vec::new(),
             endings: mpsc::unbounded_channel(),
             output_saved: Instant::now(),
+            last_look: None,
+            amnesty_until: Instant::now(),
         })
     }
 
@@ -57,12 +64,11 @@ impl Scheduler {
     }
 
     async fn round(&mut self) -> Result<Duration> {
-        let looked_at = Instant::now();
         let (wanted, pause) = self.look().await?;
         let moved = self.record_and_begin(&wanted, true).await?;
         Ok(match (moved, wanted.len()) {
             (true, _) | (_, BATCH) => Duration::ZERO,
-            (false, 0) => pause.saturating_sub(looked_at.elapsed()),
+            (false, 0) => pause,
             (false, _) => STAND_BACK,
         })
     }
@@ -87,17 +93,21 @@ impl Scheduler {
                 None => control.stop("another agent took over"),
             }
         }
+        let now = db.now().await?;
+        if self.last_look.replace(now).is_some_and(|last| now.since(last) > LEASE - HEARTBEAT - POLL) {
+            self.amnesty_until = Instant::now() + AMNESTY;
+        }
         let soon = format!(
-            "SELECT name, wake_at, @now FROM unstuck_activities a WHERE wake_at <= @now + $2 AND {ABLE} AND NOT EXISTS
+            "SELECT name, wake_at FROM unstuck_activities a WHERE wake_at <= @now + $2 AND {ABLE} AND NOT EXISTS
                (SELECT 1 FROM unstuck_runs r WHERE r.activity = a.name AND r.state IN {UNDER_WAY} AND r.agent_id IS NOT NULL)
              ORDER BY wake_at LIMIT {BATCH}"
         );
-        let soon: Vec<(String, Timestamp, Timestamp)> =
-            sql(soon).bind(&*self.worker.id).bind(POLL).all(&mut db).await?;
-        let waits = soon.iter().map(|(_, wake_at, now)| wake_at.since(*now));
-        let pause = waits.filter(|wait| !wait.is_zero()).min().unwrap_or(POLL);
-        let due = soon.into_iter().filter(|(_, wake_at, now)| wake_at <= now).map(|(activity, ..)| activity);
-        let orphaned = under_way.into_iter().map(|(activity, ..)| activity);
+        let soon: Vec<(String, Timestamp)> = sql(soon).bind(&*self.worker.id).bind(POLL).all(&mut db).await?;
+        let (due, coming): (Vec<_>, Vec<_>) = soon.into_iter().partition(|(_, wake_at)| *wake_at <= now);
+        let pause = coming.first().map_or(POLL, |(_, wake_at)| wake_at.since(now).min(POLL));
+        let due = due.into_iter().map(|(activity, _)| activity);
+        let may_take_over = Instant::now() >= self.amnesty_until;
+        let orphaned = under_way.into_iter().filter(|_| may_take_over).map(|(activity, ..)| activity);
         let room = usize::from(self.worker.config.schedule.concurrency.get()).saturating_sub(self.busy.len());
         let room = if Tenure::of(&self.worker.lease).is_over() { 0 } else { room.min(BATCH) };
         Ok((

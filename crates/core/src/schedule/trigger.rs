@@ -66,6 +66,7 @@ pub async fn trigger(store: &Store, actor: &str, name: &str, time: Option<&str>)
         (run.triggered_at, run.triggered_by) = (Some(now), Some(actor.to_owned()));
     }
     run::save(&mut tx, &[&run]).await?;
+    activity::note_served(&mut tx, &activity, time).await?;
     activity::wake(&mut tx, name).await?;
     let waits_for_agent =
         run.state == RunState::Waiting && registry::able_agents(&mut tx, KIND, name).await?.is_empty();

@@ -52,11 +52,11 @@ impl Report {
     /// With no ending, the job is still running.
     pub async fn send(&mut self, store: &Store, ending: Option<&Ending>) -> Result<()> {
         let mut tx = store.write().await?;
-        let mut activity = activity::lock_named(&mut tx, &self.activity).await?;
+        let activity = activity::lock_named(&mut tx, &self.activity).await?;
         let now = tx.now().await?;
         let (mut run, step) = match self.recorded(&mut tx).await? {
             Some(recorded) => recorded,
-            None => self.begin(&mut tx, &mut activity, now).await?,
+            None => self.begin(&mut tx, &activity, now).await?,
         };
         // Taken for lost, but nothing has been done about it since: the report is better than the guess.
         if run.state == RunState::Interrupted && run.steps == step.number {
@@ -99,12 +99,7 @@ impl Report {
         Ok(run.bind(step.run).bind(step.number).bind(&self.runner).optional(tx).await?.map(|run| (run, step)))
     }
 
-    async fn begin(
-        &mut self,
-        tx: &mut Tx,
-        activity: &mut Registered,
-        now: Timestamp,
-    ) -> Result<(Run, StepId)> {
+    async fn begin(&mut self, tx: &mut Tx, activity: &Registered, now: Timestamp) -> Result<(Run, StepId)> {
         let (name, timing) = (&activity.name, &activity.plan.rules.timing);
         if !activity.plan.rules.watched {
             return Err(Error::refused(format!(
@@ -126,10 +121,7 @@ impl Report {
         };
         run.begin_step(None, &activity.plan, started);
         steps::begin(tx, &[&run], &self.runner, started).await?;
-        if time == activity.next_at {
-            activity.next_at = timing.after(time);
-            activity::save(tx, &[activity]).await?;
-        }
+        activity::note_served(tx, activity, time).await?;
         let step = *self.step.insert(StepId::latest_of(&run));
         Ok((run, step))
     }

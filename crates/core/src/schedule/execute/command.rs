@@ -56,8 +56,8 @@ async fn follow(mut child: Child, tree: &Tree, mut limits: Limits<'_>, warden: &
     let output = &limits.control.output;
     // In tasks of their own, so that a flood of output cannot starve the limits.
     let mut readers = JoinSet::new();
-    readers.spawn(collect(child.stdout.take().expect("it is piped"), output.clone()));
-    readers.spawn(collect(child.stderr.take().expect("it is piped"), output.clone()));
+    readers.spawn(collect(child.stdout.take().expect("it is piped"), output.clone(), Output::push));
+    readers.spawn(collect(child.stderr.take().expect("it is piped"), output.clone(), Output::push_complaint));
     let exit = loop {
         // A warden that has died is started again here.
         let _ = warden.hold(tree, limits.tenure.left()).await;
@@ -92,9 +92,9 @@ async fn end(child: &mut Child, mut tree: Tree, clean_up_time: Duration) {
     let _ = child.kill().await;
 }
 
-async fn collect(mut pipe: impl AsyncRead + Unpin, output: Output) {
+async fn collect(mut pipe: impl AsyncRead + Unpin, output: Output, keep: fn(&Output, &[u8])) {
     let mut buffer = vec![0; 16 << 10];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        output.push(&buffer[..length]);
+        keep(&output, &buffer[..length]);
     }
 }

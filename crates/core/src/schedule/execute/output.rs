@@ -8,6 +8,7 @@ use crate::cause::count_of;
 
 const HEAD_BYTES: usize = 16 << 10;
 const TAIL_BYTES: usize = 48 << 10;
+const COMPLAINT_BYTES: usize = 4 << 10;
 pub const KEPT_BYTES: usize = HEAD_BYTES + TAIL_BYTES;
 /// Anything shorter would also hide ordinary words and numbers.
 const SHORTEST_SECRET: usize = 8;
@@ -39,6 +40,8 @@ pub struct Output(Arc<Mutex<Kept>>);
 struct Kept {
     head: Vec<u8>,
     tail: VecDeque<u8>,
+    /// The end of what went to standard error.
+    complaint: VecDeque<u8>,
     total: usize,
     saved: usize,
     heard: Instant,
@@ -46,7 +49,14 @@ struct Kept {
 
 impl Default for Kept {
     fn default() -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), total: 0, saved: 0, heard: Instant::now() }
+        Self {
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            complaint: VecDeque::new(),
+            total: 0,
+            saved: 0,
+            heard: Instant::now(),
+        }
     }
 }
 
@@ -68,15 +78,23 @@ impl Output {
         let kept = &mut *locked(&self.0);
         let (head, tail) = bytes.split_at(bytes.len().min(HEAD_BYTES - kept.head.len()));
         kept.head.extend(head);
-        kept.tail.extend(tail);
-        kept.tail.drain(..kept.tail.len().saturating_sub(TAIL_BYTES));
+        keep_last(TAIL_BYTES, &mut kept.tail, tail);
         (kept.total, kept.heard) = (kept.total + bytes.len(), Instant::now());
     }
 
+    /// For what went to standard error.
+    pub fn push_complaint(&self, bytes: &[u8]) {
+        keep_last(COMPLAINT_BYTES, &mut locked(&self.0).complaint, bytes);
+        self.push(bytes);
+    }
+
+    /// The last line of standard error, or else of all output.
     pub fn last_line(&self) -> String {
-        let text = self.text();
-        let line = text.lines().map(str::trim).rfind(|line| !line.is_empty());
-        line.unwrap_or_default().chars().take(200).collect()
+        let last = |text: String| {
+            Some(text.lines().map(str::trim).rfind(|line| !line.is_empty())?.chars().take(200).collect())
+        };
+        let complaint = without_secrets(locked(&self.0).complaint.make_contiguous());
+        last(complaint).or_else(|| last(self.text())).unwrap_or_default()
     }
 
     pub(in crate::schedule) fn silence(&self) -> Duration {
@@ -98,13 +116,20 @@ impl Output {
         }
         bytes.extend(&kept.tail);
         drop(kept);
-        let secrets = locked(&SECRETS);
-        // Backwards, so that a secret goes before another that is only its start.
-        let secrets = secrets.iter().rev().filter(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.fold(String::from_utf8_lossy(&bytes).into_owned(), |text, secret| {
-            text.replace(secret, "[secret]")
-        })
+        without_secrets(&bytes)
     }
+}
+
+fn keep_last(most: usize, kept: &mut VecDeque<u8>, bytes: &[u8]) {
+    kept.extend(bytes);
+    kept.drain(..kept.len().saturating_sub(most));
+}
+
+fn without_secrets(bytes: &[u8]) -> String {
+    let secrets = locked(&SECRETS);
+    // Backwards, so that a secret goes before another that is only its start.
+    let secrets = secrets.iter().rev().filter(|secret| secret.len() >= SHORTEST_SECRET);
+    secrets.fold(String::from_utf8_lossy(bytes).into_owned(), |text, secret| text.replace(secret, "[secret]"))
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

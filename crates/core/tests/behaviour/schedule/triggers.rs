@@ -25,6 +25,7 @@ async fn an_early_trigger_is_that_times_only_run(db: TestDb) {
     assert_eq!(replies.iter().filter(|reply| reply["joined"] == false).count(), 1);
     rig.work().await;
     assert_eq!(rig.runs().await, ["05T06:00 succeeded"]);
+    assert_eq!(rig.db.show("activity", "job").await["facts"]["next"]["at"], "2037-01-06T06:00:00Z");
     rig.at("05T06:00:00").await;
     assert_eq!(trigger(&rig, None).await.unwrap()["state"], "succeeded");
     rig.at("06T06:00:00").await;
