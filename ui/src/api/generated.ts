@@ -265,12 +265,12 @@ detail: string,
  */
 look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
 
-export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "timeline" } & TimelineQuery | { "type": "trigger", activity: string, time: string | null, } | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
+export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "find", kind: Kind, ids: Array<string>, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "timeline" } & TimelineQuery | { "type": "trigger", activity: string, time: string | null, } | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
 
 /**
  * Each variant answers the request of the same name.
  */
-export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "timeline", "data": Timeline } | { "type": "trigger", "data": TriggerReply } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "find", "data": Array<AnyItem> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "timeline", "data": Timeline } | { "type": "trigger", "data": TriggerReply } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
 
 export type RunBar = { id: string, state: RunState, tone: Tone, scheduled_at: Timestamp,
 /**

@@ -19,6 +19,8 @@ pub struct Detail<Facts, More> {
     pub commands: Vec<Command>,
 }
 
+const MOST_IDS: usize = 100;
+
 macro_rules! kinds {
     ($($kind:ident($work:ty, $facts:ty, $more:ty),)*) => {
         #[derive(Debug, Clone, Serialize, TS)]
@@ -65,6 +67,19 @@ macro_rules! kinds {
             match kind {
                 $(Kind::$kind => Box::pin(<$work>::counts(db)).await,)*
             }
+        }
+
+        pub(super) async fn find(db: &mut Db, kind: Kind, ids: &[String]) -> Result<Vec<AnyItem>> {
+            if ids.len() > MOST_IDS {
+                return Err(crate::Error::invalid(format!("Ask for at most {MOST_IDS} items at once.")));
+            }
+            let mut found = Vec::new();
+            for id in ids {
+                found.extend(match kind {
+                    $(Kind::$kind => Box::pin(<$work>::find(db, id)).await?.map(AnyItem::$kind),)*
+                });
+            }
+            Ok(found)
         }
 
         pub(super) async fn show(db: &mut Db, kind: Kind, id: &str) -> Result<AnyDetail> {

@@ -35,6 +35,11 @@ pub enum Request {
     Counts {
         kind: Kind,
     },
+    /// Those of these items that exist, as a list would show them now.
+    Find {
+        kind: Kind,
+        ids: Vec<String>,
+    },
     Show {
         kind: Kind,
         id: String,
@@ -70,6 +75,7 @@ pub enum Response {
     Overview(Overview),
     List(Page<AnyItem>),
     Counts(Vec<StateCount>),
+    Find(Vec<AnyItem>),
     Show(Box<AnyDetail>),
     Command(CommandReply),
     FindCommand(Option<Command>),
@@ -120,6 +126,9 @@ impl Api {
                 Response::List(kinds::list(&mut self.read().await?, kind, &query).await?)
             }
             Request::Counts { kind } => Response::Counts(kinds::counts(&mut self.read().await?, kind).await?),
+            Request::Find { kind, ids } => {
+                Response::Find(kinds::find(&mut self.read().await?, kind, &ids).await?)
+            }
             Request::Show { kind, id } => {
                 Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into())
             }

@@ -1,0 +1,9 @@
+//! Tests of the real window, under Xvfb and by WebDriver.
+
+#![cfg(target_os = "linux")]
+
+mod demo;
+mod desktop;
+mod outbox;
+mod shell;
+mod window;

@@ -1,0 +1,60 @@
+//! How the app starts and stops, and what it says when something is wrong.
+
+use std::fs;
+
+use serde_json::json;
+use unstuck_testkit::{Engine, Proxy, TestDb, eventually};
+
+use crate::window::{BANNERS, MAIN, SIDEBAR, Window};
+
+const CLEAN_STOPS: &str = "SELECT count(*) FROM unstuck_agents WHERE stopped = 1 AND crash_cause IS NULL";
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_wrong_config_is_explained_and_once_mended_the_app_starts_and_stops_its_agent() {
+    let db = TestDb::unmigrated(Engine::Sqlite).await;
+    let window = Window::on(&db, "[agent]\nwatchdgo = '30s'").await;
+    window.sees(MAIN, "Unstuck cannot start").await;
+    window.sees(MAIN, "line 3").await;
+    window.sees(MAIN, "`watchdog`").await;
+    window.screenshot("wrong-config").await;
+    assert!(!db.folder().join("test.db").exists());
+
+    fs::write(db.folder().join("unstuck.toml"), db.config_text("")).unwrap();
+    window.sees(MAIN, "Agents alive 1").await;
+
+    let inline = "const script = document.createElement('script');
+        script.text = 'window.ran = true'; document.body.append(script); return window.ran ?? false";
+    assert_eq!(window.run(inline, json!([])).await.unwrap(), false);
+
+    window.close().await;
+    eventually("a clean stop", async || (db.number(CLEAN_STOPS).await == 1).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn postgres_is_left_alone_until_asked_and_its_absence_shows() {
+    let db = TestDb::unmigrated(Engine::Postgres).await;
+    let proxy = Proxy::before(&db).await;
+    let config = db.folder().join("unstuck.toml");
+    fs::write(&config, format!("database = '{}'", proxy.url)).unwrap();
+    let window = Window::open(&["--config", config.to_str().unwrap()]).await;
+    window.sees(BANNERS, "unstuck migrate").await;
+    assert_eq!(db.number("SELECT count(*) FROM pg_tables WHERE tablename LIKE 'unstuck%'").await, 0);
+
+    unstuck_core::store::schema::migrate(&db.store).await.unwrap();
+    window.sees(BANNERS, "No agent is running").await;
+    window.sees(MAIN, "Agents alive 0").await;
+    assert_eq!(db.number("SELECT count(*) FROM unstuck_agents").await, 0);
+    window.click(BANNERS, "Start an agent here").await;
+    window.sees(MAIN, "Agents alive 1").await;
+
+    proxy.cut();
+    window.sees(BANNERS, "The database is unreachable").await;
+    window.sees(BANNERS, "Not live What you see is from").await;
+    window.sees(SIDEBAR, "Not live").await;
+    window.desktop.notified("The database is unreachable").await;
+    window.screenshot("unreachable").await;
+
+    proxy.open();
+    window.no_longer_sees(BANNERS, "Not live").await;
+    window.no_longer_sees(BANNERS, "unreachable").await;
+}

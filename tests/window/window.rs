@@ -1,0 +1,152 @@
+//! The real app, driven as a person would: by what the screen says, with clicks and keys.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use unstuck_testkit::{TestDb, eventually};
+
+use crate::desktop::Desktop;
+
+// Parts of the window, as CSS selectors.
+pub const SIDEBAR: &str = ".sidebar";
+pub const MAIN: &str = "main";
+pub const BANNERS: &str = ".banners";
+pub const ALERTS: &str = "[aria-label='Open alerts']";
+pub const STATES: &str = "[aria-label=States]";
+pub const DETAILS: &str = "[aria-label=Details]";
+pub const DIALOG: &str = "[role=dialog]";
+pub const OUTCOMES: &str = "[role=log]";
+
+pub const ENTER: &str = "\u{E007}";
+pub const ESCAPE: &str = "\u{E00C}";
+
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+
+pub struct Window {
+    pub desktop: Desktop,
+    http: reqwest::Client,
+    session: String,
+    /// Printed if the test fails.
+    last_seen: RefCell<String>,
+}
+
+impl Window {
+    pub async fn open(arguments: &[&str]) -> Self {
+        let desktop = Desktop::start().await;
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let mut window = Self {
+            session: format!("{}/session", desktop.driver),
+            desktop,
+            http,
+            last_seen: RefCell::default(),
+        };
+        let app = json!({ "application": env!("CARGO_BIN_EXE_unstuck-desktop"), "args": arguments });
+        let session =
+            window.post("", json!({ "capabilities": { "alwaysMatch": { "tauri:options": app } } })).await;
+        window.session += &format!("/{}", session.unwrap()["sessionId"].as_str().unwrap());
+        window
+    }
+
+    /// Opens it with a config that holds this database and these sections.
+    pub async fn on(db: &TestDb, sections: &str) -> Self {
+        let config = db.folder().join("unstuck.toml");
+        std::fs::write(&config, db.config_text(sections)).unwrap();
+        Self::open(&["--config", config.to_str().unwrap()]).await
+    }
+
+    pub async fn close(&self) {
+        // The app may be gone before it has answered.
+        let _ = answer(self.http.delete(format!("{}/window", self.session))).await;
+    }
+
+    pub async fn text(&self, part: &str) -> String {
+        let script =
+            "return [arguments[0], 'body'].map((part) => document.querySelector(part)?.innerText ?? '')";
+        let texts = self.run(script, json!([part])).await.unwrap_or_default();
+        let tidy =
+            |text: &Value| text.as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        self.last_seen.replace(tidy(&texts[1]));
+        tidy(&texts[0])
+    }
+
+    /// Waits until a part of the window shows the text. Any white space counts as one space.
+    pub async fn sees(&self, part: &str, expected: &str) {
+        let shown = async || self.text(part).await.contains(expected).then_some(());
+        eventually(&format!("`{expected}` in {part}"), shown).await;
+    }
+
+    pub async fn no_longer_sees(&self, part: &str, expected: &str) {
+        let gone = async || (!self.text(part).await.contains(expected)).then_some(());
+        eventually(&format!("`{expected}` to leave {part}"), gone).await;
+    }
+
+    /// Clicks the first control in a part of the window whose text starts with `name`.
+    pub async fn click(&self, part: &str, name: &str) {
+        let script = "const [part, name] = arguments;
+            return [...document.querySelectorAll(`${part} :is(a, button, label, summary):not(:disabled)`)]
+                .find((control) => (control.innerText.trim() || control.ariaLabel || '').startsWith(name))";
+        eventually(&format!("`{name}` in {part} to take a click"), async || {
+            self.text(part).await;
+            let control = self.run(script, json!([part, name])).await.ok()?;
+            self.post(&format!("/element/{}/click", control[ELEMENT].as_str()?), json!({})).await.ok()
+        })
+        .await;
+    }
+
+    /// Types wherever the focus is.
+    pub async fn press(&self, keys: &str) {
+        let strokes =
+            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({ "type": way, "value": key })));
+        let keyboard = json!({ "type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>() });
+        self.post("/actions", json!({ "actions": [keyboard] })).await.unwrap();
+    }
+
+    /// Types into the field that has, or is about to get, the focus.
+    pub async fn fill(&self, text: &str) {
+        let field = eventually("a field to get the focus", async || {
+            let focused = self.run("return document.querySelector('input:focus')", json!([])).await.ok()?;
+            focused[ELEMENT].as_str().map(str::to_owned)
+        });
+        self.post(&format!("/element/{}/value", field.await), json!({ "text": text })).await.unwrap();
+    }
+
+    /// Gives the open confirmation its reason, and sends the command.
+    pub async fn confirm(&self, reason: &str) {
+        self.sees(DIALOG, "Reason").await;
+        self.fill(&format!("{reason}{ENTER}")).await;
+    }
+
+    pub async fn run(&self, script: &str, arguments: Value) -> Result<Value, String> {
+        self.post("/execute/sync", json!({ "script": script, "args": arguments })).await
+    }
+
+    /// Saves a picture under target/tmp/window.
+    pub async fn screenshot(&self, name: &str) {
+        let picture = answer(self.http.get(format!("{}/screenshot", self.session))).await.unwrap();
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("window");
+        std::fs::create_dir_all(&folder).unwrap();
+        let png = BASE64_STANDARD.decode(picture.as_str().unwrap()).unwrap();
+        std::fs::write(folder.join(name).with_extension("png"), png).unwrap();
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Result<Value, String> {
+        answer(self.http.post(format!("{}{path}", self.session)).json(&body)).await
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("--- the window showed ---\n{}", self.last_seen.borrow());
+        }
+    }
+}
+
+async fn answer(request: reqwest::RequestBuilder) -> Result<Value, String> {
+    let reply = request.send().await.map_err(|error| error.to_string())?;
+    let succeeded = reply.status().is_success();
+    let value = reply.json::<Value>().await.map_err(|error| error.to_string())?["value"].take();
+    if succeeded { Ok(value) } else { Err(value.to_string()) }
+}

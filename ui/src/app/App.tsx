@@ -1,0 +1,62 @@
+import { FileWarning } from "lucide-react";
+
+import { useStaleSince } from "../api/clock";
+import { useLastError, useSituation } from "../api/queries";
+import { Commands } from "../commands/Commands";
+import { DetailPane } from "../detail/DetailPane";
+import { Empty } from "../parts/Placeholder";
+import { AlertStrip } from "./AlertStrip";
+import { Banners } from "./Banners";
+import logo from "./logo.svg";
+import { useRoute } from "./route";
+import { SCREENS } from "./screens";
+import { Sidebar } from "./Sidebar";
+
+export function App() {
+  const situation = useSituation();
+  const error = useLastError(situation);
+  const { screen, kind, id } = useRoute();
+  const stale = useStaleSince() !== null;
+  if (!situation.data) return error ? <CannotStart message={error.message} /> : <Starting />;
+
+  const { View } = SCREENS[screen];
+  return (
+    <Commands>
+      <div className="app" data-stale={stale}>
+        <Sidebar situation={situation.data} />
+        <div className="stage">
+          <Banners situation={situation.data} />
+          <div className="panes">
+            <main>
+              <View key={screen} />
+            </main>
+            {kind && id !== undefined && <DetailPane key={`${kind} ${id}`} kind={kind} id={id} />}
+          </div>
+          {screen !== "overview" && <AlertStrip alerts={situation.data.alerts ?? []} />}
+        </div>
+      </div>
+    </Commands>
+  );
+}
+
+function Starting() {
+  return (
+    <main className="splash starting" aria-busy>
+      <img src={logo} alt="" />
+      <p className="faint">Opening the database…</p>
+    </main>
+  );
+}
+
+function CannotStart({ message }: { message: string }) {
+  return (
+    <main className="splash">
+      <Empty icon={FileWarning} title="Unstuck cannot start">
+        <pre className="verbatim" role="alert">
+          {message}
+        </pre>
+        <p>Unstuck carries on by itself as soon as this is put right.</p>
+      </Empty>
+    </main>
+  );
+}

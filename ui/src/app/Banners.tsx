@@ -1,0 +1,61 @@
+// What this process sees for itself: stale data, a database that is away, no agent.
+
+import { useMutation } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+
+import { ask } from "../api/client";
+import { useNow, useStaleSince } from "../api/clock";
+import type { Situation, Tone } from "../api/generated";
+import { refreshEverything } from "../api/queries";
+import { moment } from "../parts/format";
+import { SEVERITY_TONES, ToneIcon } from "../parts/State";
+
+export function Banners({ situation }: { situation: Situation }) {
+  return (
+    <div className="banners" role="alert">
+      {situation.local_alerts.map((problem) => (
+        <Banner
+          key={problem.key}
+          tone={SEVERITY_TONES[problem.severity]}
+          title={problem.title}
+          detail={problem.detail}
+        >
+          {problem.key === "agent-gone" && situation.can_start_agent && <StartAgent />}
+        </Banner>
+      ))}
+      <Stale />
+    </div>
+  );
+}
+
+function Banner(props: { tone: Tone; title: string; detail: string; children?: ReactNode }) {
+  const { tone, title, detail, children } = props;
+  return (
+    <div className="banner" data-tone={tone}>
+      <ToneIcon tone={tone} />
+      <p>
+        <strong>{title}</strong> {detail}
+      </p>
+      {children}
+    </div>
+  );
+}
+
+function Stale() {
+  const [since, now] = [useStaleSince(), useNow()];
+  if (since === null) return null;
+  const detail = `What you see is from ${moment(since, now)}. Unstuck keeps trying to refresh it.`;
+  return <Banner tone="warn" title="Not live" detail={detail} />;
+}
+
+function StartAgent() {
+  const start = useMutation({ mutationFn: () => ask({ type: "start_agent" }), onSettled: refreshEverything });
+  return (
+    <>
+      {start.error?.message}
+      <button className="button small" disabled={start.isPending} onClick={() => start.mutate()}>
+        Start an agent here
+      </button>
+    </>
+  );
+}

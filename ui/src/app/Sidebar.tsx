@@ -1,0 +1,95 @@
+import { FlaskConical, Keyboard } from "lucide-react";
+import { useState } from "react";
+
+import { useStaleSince } from "../api/clock";
+import type { Overview, Situation } from "../api/generated";
+import { useOverview } from "../api/queries";
+import { compact } from "../parts/format";
+import { useKeys } from "../parts/keys";
+import { FaultPanel } from "./FaultPanel";
+import { KeysDialog } from "./KeysDialog";
+import logo from "./logo.svg";
+import { go, HOMES, href, type Screen, useRoute } from "./route";
+import { NAVIGATION, SCREENS } from "./screens";
+import { ThemeButton } from "./ThemeButton";
+
+export function Sidebar({ situation }: { situation: Situation }) {
+  const { screen: current } = useRoute();
+  const overview = useOverview().data;
+  const [dialog, setDialog] = useState<"keys" | "faults" | null>(null);
+  const { faults } = situation;
+  const faultsOn = faults?.filter((fault) => fault.on).length ?? 0;
+  useKeys({
+    ...Object.fromEntries(NAVIGATION.flat().map((screen) => [SCREENS[screen].key, () => go({ screen })])),
+    "?": () => setDialog("keys"),
+  });
+
+  return (
+    <div className="sidebar">
+      <div className="brand">
+        <img src={logo} alt="" />
+        Unstuck
+        {faults && <span className="tag">Demo</span>}
+      </div>
+      <nav aria-label="Screens">
+        {NAVIGATION.map((group) => (
+          <div key={group[0]}>
+            {group.map((screen) => (
+              <Entry key={screen} screen={screen} current={screen === current} overview={overview} />
+            ))}
+          </div>
+        ))}
+      </nav>
+      {faults && (
+        <button className="nav-entry" onClick={() => setDialog("faults")}>
+          <FlaskConical aria-hidden />
+          Break something
+          {faultsOn > 0 && (
+            <span className="count" data-tone="warn">
+              {faultsOn} on
+            </span>
+          )}
+        </button>
+      )}
+      <footer>
+        <Connection situation={situation} />
+        <ThemeButton />
+        <button className="icon-button" title="Keys (?)" aria-label="Keys" onClick={() => setDialog("keys")}>
+          <Keyboard aria-hidden />
+        </button>
+      </footer>
+      {dialog === "keys" && <KeysDialog onClose={() => setDialog(null)} />}
+      {dialog === "faults" && faults && <FaultPanel faults={faults} onClose={() => setDialog(null)} />}
+    </div>
+  );
+}
+
+function Entry({ screen, current, overview }: { screen: Screen; current: boolean; overview?: Overview }) {
+  const { title, icon: Icon, key } = SCREENS[screen];
+  const needPerson = (overview?.counts ?? [])
+    .filter(({ kind }) => HOMES[kind] === screen)
+    .flatMap(({ states }) => states)
+    .reduce((sum, { tone, count }) => (tone === "bad" ? sum + count : sum), 0);
+  return (
+    <a className="nav-entry" href={href({ screen })} aria-current={current && "page"} aria-keyshortcuts={key}>
+      <Icon aria-hidden />
+      {title}
+      {needPerson > 0 && (
+        <span className="count" data-tone="bad" title="Waiting for a person">
+          {compact(needPerson)}
+        </span>
+      )}
+    </a>
+  );
+}
+
+function Connection({ situation }: { situation: Situation }) {
+  const live = useStaleSince() === null && situation.alerts !== null;
+  return (
+    <div className="connection" title={situation.database}>
+      <span className="dot" data-tone={live ? "good" : "bad"} />
+      {live ? "Live" : "Not live"}
+      <span className="faint">{situation.engine === "sqlite" ? "SQLite" : "PostgreSQL"}</span>
+    </div>
+  );
+}

@@ -1,0 +1,94 @@
+import { useMutation } from "@tanstack/react-query";
+import { useRef, useState } from "react";
+
+import { ask } from "../api/client";
+import type { CommandReply } from "../api/generated";
+import { refreshEverything } from "../api/queries";
+import { Modal } from "../parts/Modal";
+import { Note } from "../parts/Note";
+import { Badge } from "../parts/State";
+import type { Decision } from "./decision";
+
+interface Props {
+  decision: Decision;
+  onSent: (reply: CommandReply) => void;
+  onClose: () => void;
+}
+
+export function Confirmation({ decision: { key, kind, item, action }, onSent, onClose }: Props) {
+  const [reason, setReason] = useState("");
+  const field = useRef<HTMLInputElement>(null);
+  const send = useMutation({
+    mutationFn: () =>
+      ask({ type: "command", key, verb: action.verb, kind, id: item.id, if_version: item.version, reason }),
+    onSuccess: (reply) => {
+      if (reply.state === "refused") return;
+      onSent(reply);
+      onClose();
+    },
+    onSettled: refreshEverything,
+  });
+  const refusal = send.data?.state === "refused" && send.data.detail;
+  // The command may have been recorded, so it can only be sent again exactly as it was.
+  const unknown = send.error?.code === "unreachable" || send.error?.code === "fault";
+  const ready = !send.isPending && !refusal && (!action.needs_reason || reason.trim() !== "");
+
+  return (
+    <Modal title={action.label} onClose={() => send.isPending || onClose()} initialFocus={field}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (ready) send.mutate();
+        }}
+      >
+        <div className="subject">
+          <strong>{item.title}</strong>
+          <Badge tone={item.tone} state={item.state} />
+        </div>
+        <p className="explanation">{action.explanation}</p>
+        <label className="field">
+          <span>
+            Reason or ticket reference{" "}
+            <span className="faint">{action.needs_reason ? "goes into the command log" : "optional"}</span>
+          </span>
+          <input
+            ref={field}
+            value={reason}
+            onChange={(event) => setReason(event.target.value)}
+            readOnly={send.isPending || unknown || Boolean(refusal)}
+            aria-required={action.needs_reason}
+          />
+        </label>
+        <div role="alert">
+          {refusal && (
+            <Note tone="warn">
+              <strong>Nothing was changed.</strong> {refusal}
+            </Note>
+          )}
+          {send.error && (
+            <Note tone="bad">
+              {send.error.message}
+              {unknown && (
+                <p>It may or may not have been recorded. Sending it again is safe: it acts once.</p>
+              )}
+            </Note>
+          )}
+        </div>
+        <footer>
+          <button type="button" className="button" disabled={send.isPending} onClick={onClose}>
+            {refusal ? "Close" : "Cancel"}
+          </button>
+          {!refusal && (
+            <button
+              type="submit"
+              className={action.dangerous ? "button danger" : "button primary"}
+              disabled={!ready}
+            >
+              {unknown ? "Send again" : action.label}
+            </button>
+          )}
+        </footer>
+      </form>
+    </Modal>
+  );
+}

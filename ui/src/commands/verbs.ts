@@ -1,0 +1,12 @@
+import type { Verb } from "../api/generated";
+
+export const VERB_KEYS: Partial<Record<Verb, string>> = {
+  retry: "r",
+  fail: "f",
+  compensate: "c",
+  reconcile: "e",
+  run: "n",
+  pause: "p",
+  resume: "u",
+  acknowledge: "a",
+};

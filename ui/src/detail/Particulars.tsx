@@ -1,0 +1,24 @@
+import type { ReactElement } from "react";
+
+import type { AnyDetail } from "../api/generated";
+import { AlertDetail } from "../screens/alerts/AlertDetail";
+import { DestinationDetail } from "../screens/outbox/DestinationDetail";
+import { MessageDetail } from "../screens/outbox/MessageDetail";
+import { ActivityDetail } from "../screens/schedule/ActivityDetail";
+import { RunDetail } from "../screens/schedule/RunDetail";
+
+/** What only this kind of item has. */
+export function Particulars({ item }: { item: AnyDetail }): ReactElement {
+  switch (item.kind) {
+    case "run":
+      return <RunDetail item={item} />;
+    case "activity":
+      return <ActivityDetail item={item} />;
+    case "message":
+      return <MessageDetail item={item} />;
+    case "destination":
+      return <DestinationDetail item={item} />;
+    case "alert":
+      return <AlertDetail item={item} />;
+  }
+}

@@ -1,0 +1,42 @@
+import type { ReactNode } from "react";
+
+import type { Tone } from "../api/generated";
+import { label } from "../parts/format";
+import { ToneIcon } from "../parts/State";
+import { Ago } from "../parts/Time";
+
+interface Props {
+  tone: Tone;
+  state: string;
+  title: string;
+  /** Said quietly after the title. */
+  context?: ReactNode;
+  why: string | null;
+  figure?: ReactNode;
+  at: string;
+  onOpen: () => void;
+  /** The recommended action. */
+  children?: ReactNode;
+}
+
+/** Two lines: what it is, then why it is in its state. */
+export function Row({ tone, state, title, context, why, figure, at, onOpen, children }: Props) {
+  return (
+    <div className="row" data-tone={tone}>
+      <ToneIcon tone={tone} />
+      <button className="opener" onClick={onOpen}>
+        <span>
+          <strong>{title}</strong> <span className="faint">{context}</span>
+        </span>
+        <span className="muted" title={why ?? undefined}>
+          <span className="state">{label(state)}</span> {why}
+        </span>
+      </button>
+      {children}
+      <div className="trail">
+        {figure && <strong>{figure}</strong>}
+        <Ago at={at} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,63 @@
+// What stands where data would: nothing yet, nothing at all, or the reason why not.
+
+import type { UseQueryResult } from "@tanstack/react-query";
+import { type LucideIcon, SearchX, Unplug } from "lucide-react";
+import type { ReactNode } from "react";
+
+import type { Failure } from "../api/client";
+import { useLastError } from "../api/queries";
+
+export function Empty({
+  icon: Icon,
+  title,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  children?: ReactNode;
+}) {
+  return (
+    <div className="empty">
+      <Icon aria-hidden />
+      <h3>{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+function Skeleton() {
+  return (
+    <div className="skeleton" role="status" aria-label="Loading">
+      {[0, 1, 2, 3].map((row) => (
+        <div key={row} />
+      ))}
+    </div>
+  );
+}
+
+/** For a query that has no answer. */
+export function Unanswered({ error }: { error: Failure | null }) {
+  if (!error) return <Skeleton />;
+  const gone = error.code === "not_found";
+  return (
+    <Empty icon={gone ? SearchX : Unplug} title={gone ? "Not found" : "This cannot be shown"}>
+      <p>{error.message}</p>
+    </Empty>
+  );
+}
+
+/** An answer that has gone stale stays, under the window's banner that says since when. */
+export function Loaded<T>({
+  query,
+  children,
+}: {
+  query: UseQueryResult<T>;
+  children: (data: T) => ReactNode;
+}) {
+  const error = useLastError(query);
+  return query.data === undefined || error?.code === "not_found" ? (
+    <Unanswered error={error} />
+  ) : (
+    children(query.data)
+  );
+}
