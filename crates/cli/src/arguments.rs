@@ -61,6 +61,14 @@ pub enum Subcommand {
     Forget(Target),
     /// Mark an alert as seen
     Acknowledge(Target),
+    /// Count an order's current step as done
+    Finish(Target),
+    /// Close a finding that needs no action
+    Dismiss(Target),
+    /// Look a customer up, and get a verdict and a reply to send them
+    Support(crate::support::Search),
+    /// Say that two charges are one purchase, so that the extra one can be refunded
+    Pair(crate::support::Pair),
 }
 
 #[derive(Args)]

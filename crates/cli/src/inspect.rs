@@ -46,6 +46,7 @@ pub async fn status(client: &Client) -> Result<()> {
                 [counts.kind.to_string(), or_none(states.join(", "))]
             }),
         );
+        text += &crate::money::summary(overview);
         if !overview.destinations.is_empty() {
             let rows = overview.destinations.iter().map(|item| {
                 let (facts, rate) = (&item.facts, |rate: f64| format!("{rate:.1}/s"));
@@ -186,6 +187,10 @@ fn write_fields(text: &mut String, value: &Value, depth: usize) {
         _ => Vec::new(),
     };
     for (name, value) in fields.into_iter().filter(|(_, value)| !is_empty(value)) {
+        if let Some(line) = in_one_line(value) {
+            let _ = writeln!(text, "{indent}{name}: {line}");
+            continue;
+        }
         let _ = match value {
             Value::Object(_) | Value::Array(_) => writeln!(text, "{indent}{name}:"),
             Value::String(string) => writeln!(text, "{indent}{name}: {string}"),
@@ -193,6 +198,18 @@ fn write_fields(text: &mut String, value: &Value, depth: usize) {
         };
         write_fields(text, value, depth + 1);
     }
+}
+
+/// An amount, a step or another item, which a whole outline would bury.
+fn in_one_line(value: &Value) -> Option<String> {
+    let field = |name| value.get(name).and_then(Value::as_str);
+    let amount = || field("currency").and(field("text")).map(str::to_owned);
+    let item = || Some(format!("{}, {}: {}", field("id")?, field("state")?, field("title")?));
+    let step = || {
+        Some(format!("{}, {}", field("name")?, field("state")?))
+            .filter(|_| value.as_object().is_some_and(|all| all.len() == 2))
+    };
+    amount().or_else(item).or_else(step)
 }
 
 fn or_none(text: String) -> String {

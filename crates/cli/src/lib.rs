@@ -6,7 +6,9 @@ mod command;
 mod demo;
 mod inspect;
 mod migrate;
+mod money;
 mod output;
+mod support;
 mod trigger;
 mod wrap;
 
@@ -76,6 +78,10 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target).await,
         Subcommand::Forget(target) => return command::run(&client()?, Verb::Forget, target).await,
         Subcommand::Acknowledge(target) => return command::run(&client()?, Verb::Acknowledge, target).await,
+        Subcommand::Finish(target) => return command::run(&client()?, Verb::Finish, target).await,
+        Subcommand::Dismiss(target) => return command::run(&client()?, Verb::Dismiss, target).await,
+        Subcommand::Support(search) => support::search(&client()?, search).await?,
+        Subcommand::Pair(pair) => return command::run(&client()?, Verb::Pair, pair.into()).await,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -37,11 +37,16 @@ pub fn of_panic(panic: &(dyn Any + Send)) -> String {
 
 /// "1 message", "1,204 messages".
 pub fn count_of(count: i64, noun: &str) -> String {
-    let mut digits = count.to_string();
+    format!("{} {noun}{}", grouped(count.unsigned_abs()), if count == 1 { "" } else { "s" })
+}
+
+/// "1,204".
+pub fn grouped(number: u64) -> String {
+    let mut digits = number.to_string();
     for at in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(at, ',');
     }
-    format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
+    digits
 }
 
 #[cfg(test)]

@@ -13,7 +13,10 @@ pub mod time;
 pub mod worker;
 
 pub mod outbox;
+pub mod payments;
 pub mod schedule;
+
+pub mod orders;
 
 pub mod alerts;
 pub mod commands;

@@ -76,14 +76,16 @@ detail: string,
  */
 look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
 
-export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore> | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore> | { "kind": "message" } & Detail<MessageFacts, MessageMore> | { "kind": "destination" } & Detail<DestinationFacts, null> | { "kind": "alert" } & Detail<AlertFacts, null>;
+export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore> | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore> | { "kind": "message" } & Detail<MessageFacts, MessageMore> | { "kind": "destination" } & Detail<DestinationFacts, null> | { "kind": "order" } & Detail<OrderFacts, OrderMore> | { "kind": "payment" } & Detail<PaymentFacts, PaymentMore> | { "kind": "finding" } & Detail<FindingFacts, FindingMore> | { "kind": "pair" } & Detail<PairFacts, null> | { "kind": "alert" } & Detail<AlertFacts, null>;
 
-export type AnyItem = { "kind": "run" } & Item<RunFacts> | { "kind": "activity" } & Item<ActivityFacts> | { "kind": "message" } & Item<MessageFacts> | { "kind": "destination" } & Item<DestinationFacts> | { "kind": "alert" } & Item<AlertFacts>;
+export type AnyItem = { "kind": "run" } & Item<RunFacts> | { "kind": "activity" } & Item<ActivityFacts> | { "kind": "message" } & Item<MessageFacts> | { "kind": "destination" } & Item<DestinationFacts> | { "kind": "order" } & Item<OrderFacts> | { "kind": "payment" } & Item<PaymentFacts> | { "kind": "finding" } & Item<FindingFacts> | { "kind": "pair" } & Item<PairFacts> | { "kind": "alert" } & Item<AlertFacts>;
 
 /**
  * `message` is a sentence for a person, and names the cause.
  */
 export type ApiError = { code: ErrorCode, message: string, };
+
+export type ChargePair = { stays: Item<PaymentFacts>, extra: Item<PaymentFacts>, };
 
 export type ComingTime = { at: Timestamp,
 /**
@@ -186,6 +188,27 @@ export type Fault = { name: string, label: string,
  */
 description: string, on: boolean, };
 
+export type FindingFacts = { finding: FindingKind, at_risk: Money | null,
+/**
+ * The charge that it is about: of a pair, the extra one.
+ */
+payment_id: string | null,
+/**
+ * Of a pair, the charge that stays.
+ */
+twin_id: string | null, order_id: string | null, };
+
+export type FindingKind = "charged_twice" | "refund_failed" | "order_failed" | "no_order" | "unpaid" | "amount_differs" | "suspected_duplicate" | "few_match";
+
+/**
+ * The evidence.
+ */
+export type FindingMore = {
+/**
+ * Of a pair, the one that stays comes first.
+ */
+payments: Array<Item<PaymentFacts>>, orders: Array<Item<OrderFacts>>, };
+
 export type Item<Facts> = { id: string, state: string, tone: Tone,
 /**
  * What it is.
@@ -208,7 +231,7 @@ version: number,
  */
 at: Timestamp, actions: Array<Action>, facts: Facts, };
 
-export type Kind = "run" | "activity" | "message" | "destination" | "alert";
+export type Kind = "run" | "activity" | "message" | "destination" | "order" | "payment" | "finding" | "pair" | "alert";
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
 
@@ -217,6 +240,14 @@ export type ListQuery = { state?: string | null, limit?: number | null,
  * The `next` of the page before.
  */
 after?: string | null, };
+
+export type Lookup = { state: LookupState,
+/**
+ * What that means for the answer, unless Stripe has answered.
+ */
+note: string | null, };
+
+export type LookupState = "not_asked" | "asking" | "answered" | "failed" | "unavailable";
 
 export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, };
 
@@ -231,11 +262,51 @@ payload: string, payload_bytes: number, payload_cut: boolean, };
  */
 export type MessageState = "stuck" | "unrouted" | "retrying" | "held" | "pending" | "failed" | "sent";
 
+export type Money = {
+/**
+ * In Stripe's minor units. Show `text` instead.
+ */
+amount: number,
+/**
+ * In lower case.
+ */
+currency: string,
+/**
+ * Such as "$42.00", "¥4,200" or "KWD 4.200".
+ */
+text: string, };
+
+export type OrderFacts = { amount: Money, email: string | null, flow: string,
+/**
+ * The step being done or undone.
+ */
+step: string | null, moved_at: Timestamp,
+/**
+ * Of the current step or undo.
+ */
+failed_attempts: number, next_attempt_at: Timestamp | null,
+/**
+ * The session, intent or charge that the shop recorded.
+ */
+payment_id: string | null, };
+
+export type OrderMore = { steps: Array<OrderStep>, payments: Array<Item<PaymentFacts>>, findings: Array<Item<FindingFacts>>, };
+
+export type OrderStep = { name: string, state: StepState, };
+
 export type Overview = {
 /**
  * The database's clock. Ages on screen are measured against it.
  */
 now: Timestamp, counts: Array<KindCounts>, destinations: Array<Item<DestinationFacts>>,
+/**
+ * Captured money that is owed back or unfulfilled, one sum for each currency.
+ */
+money_at_risk: Array<Money>,
+/**
+ * Absent when no config has a `[stripe]` section.
+ */
+stripe: ProviderStatus | null,
 /**
  * The live ones.
  */
@@ -246,6 +317,36 @@ export type Page<T> = { items: Array<T>,
  * Present when there may be more.
  */
 next: string | null, };
+
+export type PairFacts = { earlier: Item<PaymentFacts>, later: Item<PaymentFacts>, };
+
+export type PaymentFacts = { amount: Money,
+/**
+ * Absent if nothing has been refunded.
+ */
+refunded: Money | null, email: string | null, name: string | null,
+/**
+ * Such as "Visa ending 4242".
+ */
+card: string | null,
+/**
+ * The order that it was matched to.
+ */
+order_id: string | null,
+/**
+ * The order that it names, which may not exist.
+ */
+order_ref: string | null, intent_id: string | null, role: Role,
+/**
+ * The charge that it repeats.
+ */
+twin_id: string | null, live: boolean, read_at: Timestamp, };
+
+export type PaymentMore = { session_id: string | null, customer_id: string | null,
+/**
+ * The charges that its role rests on.
+ */
+related: Array<Item<PaymentFacts>>, };
 
 /**
  * Something that is wrong. Modules expose theirs, and `alerts` turns them into rows.
@@ -265,12 +366,41 @@ detail: string,
  */
 look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
 
-export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "find", kind: Kind, ids: Array<string>, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "timeline" } & TimelineQuery | { "type": "trigger", activity: string, time: string | null, } | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
+export type ProviderStatus = {
+/**
+ * Whether the money is real. Unknown until Stripe has been reached.
+ */
+live: boolean | null, account: string | null,
+/**
+ * Payments are up to date as of this time.
+ */
+swept_at: Timestamp | null,
+/**
+ * Every charge made since then is known.
+ */
+listed_from: Timestamp | null,
+/**
+ * From 0 to 100, while charges are being listed.
+ */
+listing_percent: number | null,
+/**
+ * Since the first one.
+ */
+reads: number, reads_per_month: number, trouble: string | null, };
+
+/**
+ * The one command that the verdict calls for. Send it with the ticket's reference as its reason.
+ */
+export type Remedy = { kind: Kind, id: string, version: number, action: Action, };
+
+export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "find", kind: Kind, ids: Array<string>, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "timeline" } & TimelineQuery | { "type": "trigger", activity: string, time: string | null, } | { "type": "support" } & SupportQuery | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
 
 /**
  * Each variant answers the request of the same name.
  */
-export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "find", "data": Array<AnyItem> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "timeline", "data": Timeline } | { "type": "trigger", "data": TriggerReply } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "find", "data": Array<AnyItem> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "timeline", "data": Timeline } | { "type": "trigger", "data": TriggerReply } | { "type": "support", "data": SupportAnswer } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+
+export type Role = "unreviewed" | "unmatched" | "pays" | "keeper" | "extra" | "owed";
 
 export type RunBar = { id: string, state: RunState, tone: Tone, scheduled_at: Timestamp,
 /**
@@ -348,6 +478,47 @@ output: string, refused_at: Timestamp | null,
  */
 refused_result: string | null, };
 
+export type StepState = "done" | "current" | "undoing" | "not_done";
+
+export type SupportAnswer = {
+/**
+ * The only case's verdict, or that there are several customers or none.
+ */
+verdict: Verdict,
+/**
+ * What was searched, as a sentence.
+ */
+searched: string, stripe: Lookup,
+/**
+ * One for each customer, the most pressing first.
+ */
+cases: Array<SupportCase>,
+/**
+ * More customers match than are shown.
+ */
+more: boolean, };
+
+export type SupportCase = { name: string | null, email: string | null, verdict: Verdict, remedy: Remedy | null, pair: ChargePair | null,
+/**
+ * Oldest first, as are the orders and the timeline.
+ */
+payments: Array<Item<PaymentFacts>>, orders: Array<Item<OrderFacts>>, findings: Array<Item<FindingFacts>>,
+/**
+ * Orders, charges, refunds and commands.
+ */
+timeline: Array<Event>, };
+
+export type SupportQuery = {
+/**
+ * An email, a name, an order id, a payment id, a card's last four digits or an amount, or several.
+ */
+text: string,
+/**
+ * Also has an agent ask Stripe. Send the query again until `stripe.state` is no longer `asking`.
+ * Leave it off while someone is still typing: it costs reads.
+ */
+ask_stripe: boolean, };
+
 export type Timeline = { now: Timestamp, from: Timestamp, until: Timestamp, rows: Array<TimelineRow>,
 /**
  * The `after` for the next page of activities.
@@ -422,4 +593,19 @@ version: number,
  */
 at: Timestamp, actions: Array<Action>, facts: RunFacts, };
 
-export type Verb = "retry" | "fail" | "compensate" | "reconcile" | "run" | "pause" | "resume" | "forget" | "acknowledge";
+export type Verb = "retry" | "fail" | "compensate" | "reconcile" | "run" | "pause" | "resume" | "forget" | "acknowledge" | "finish" | "dismiss" | "pair";
+
+export type Verdict = { kind: VerdictKind, tone: Tone,
+/**
+ * For support.
+ */
+headline: string,
+/**
+ * For the customer: plain text, to paste into the ticket.
+ */
+reply: string, };
+
+/**
+ * The most pressing first.
+ */
+export type VerdictKind = "charged_twice" | "refund_owed" | "two_orders" | "disputed" | "refunding" | "hold" | "already_refunded" | "charged_once" | "not_charged" | "several_customers" | "nothing_found";

@@ -15,7 +15,7 @@ pub use supervisor::{Launch, Supervision, Supervisor};
 use crate::config::Config;
 use crate::worker::registry::Definition;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, alerts, outbox, schedule};
+use crate::{Result, alerts, orders, outbox, schedule};
 
 /// The exit code of an agent that its watchdog ended.
 pub const TRIP_EXIT_CODE: i32 = 70;
@@ -26,6 +26,7 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
         vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser(worker.clone()))];
     loops.extend(outbox::loops(worker)?);
     loops.extend(schedule::loops(worker)?);
+    loops.extend(orders::loops(worker)?);
     Ok(loops)
 }
 
@@ -34,6 +35,7 @@ fn definitions(config: &Config) -> Result<Vec<Definition>> {
     let by_module = [
         outbox::definitions(config)?,
         schedule::definitions(config)?,
+        orders::definitions(config)?,
     ];
     Ok(by_module.concat())
 }
@@ -46,5 +48,6 @@ pub async fn join(worker: &Worker, name: &str) -> Result<()> {
     registry::register(&mut tx, &worker.id, &definitions(config)?).await?;
     outbox::register(&mut tx, config).await?;
     schedule::register(&mut tx, config).await?;
+    orders::register(&mut tx).await?;
     tx.commit().await
 }

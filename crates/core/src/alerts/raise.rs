@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use crate::item::Problem;
 use crate::store::{Db, Query, Tx, sql};
 use crate::worker::{Loop, Worker, registry};
-use crate::{Result, outbox, schedule};
+use crate::{Result, orders, outbox, schedule};
 
 const PAUSE: Duration = Duration::from_secs(2);
 /// A problem that returns within this time is the same alert, and notifies nobody again.
@@ -43,6 +43,7 @@ async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
     let mut problems = registry::problems(db).await?;
     problems.extend(outbox::problems(db).await?);
     problems.extend(schedule::problems(db).await?);
+    problems.extend(orders::problems(db).await?);
     Ok(problems)
 }
 

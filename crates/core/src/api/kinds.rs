@@ -7,7 +7,7 @@ use crate::alerts::{AlertFacts, Alerts};
 use crate::commands::{self, Command, CommandReply, CommandRequest};
 use crate::item::{Event, Item, Kind, ListQuery, Page, StateCount, Work};
 use crate::store::{Db, Store};
-use crate::{Result, outbox, schedule};
+use crate::{Result, orders, outbox, payments, schedule};
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Detail<Facts, More> {
@@ -101,6 +101,10 @@ kinds! {
     Activity(schedule::Activities, schedule::ActivityFacts, schedule::ActivityMore),
     Message(outbox::Messages, outbox::MessageFacts, outbox::MessageMore),
     Destination(outbox::Destinations, outbox::DestinationFacts, ()),
+    Order(orders::Orders, orders::OrderFacts, orders::OrderMore),
+    Payment(payments::Payments, payments::PaymentFacts, payments::PaymentMore),
+    Finding(orders::Findings, orders::FindingFacts, orders::FindingMore),
+    Pair(orders::Pairs, orders::PairFacts, ()),
     Alert(Alerts, AlertFacts, ()),
 }
 

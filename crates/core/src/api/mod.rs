@@ -4,6 +4,7 @@ mod host;
 mod kinds;
 mod lookout;
 mod overview;
+mod support;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub use overview::{KindCounts, Overview};
 use crate::Result;
 use crate::commands::{self, Command, CommandReply, CommandRequest};
 use crate::item::{Kind, ListQuery, Page, StateCount};
+use crate::orders::support::{SupportAnswer, SupportQuery};
 use crate::schedule::{self, Timeline, TimelineQuery, TriggerReply};
 use crate::store::Store;
 use crate::worker::presence::{self, Agent};
@@ -59,6 +61,8 @@ pub enum Request {
         activity: String,
         time: Option<String>,
     },
+    /// The support desk's search.
+    Support(SupportQuery),
     /// Starts a supervised agent beside this window, unless there is one.
     StartAgent,
     SetFault {
@@ -83,6 +87,7 @@ pub enum Response {
     Agents(Vec<Agent>),
     Timeline(Timeline),
     Trigger(Box<TriggerReply>),
+    Support(Box<SupportAnswer>),
     StartAgent(()),
     SetFault(()),
 }
@@ -150,6 +155,9 @@ impl Api {
                     .into(),
             ),
             Request::Agents => Response::Agents(presence::agents(&mut self.read().await?).await?),
+            Request::Support(query) => {
+                Response::Support(support::search(self.store().await?, &query).await?.into())
+            }
             Request::StartAgent => Response::StartAgent(self.host.start_agent(self.store().await?)?),
             Request::SetFault { name, on } => Response::SetFault(self.host.set_fault(&name, on)?),
         })

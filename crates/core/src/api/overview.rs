@@ -4,7 +4,9 @@ use ts_rs::TS;
 use super::kinds;
 use crate::Result;
 use crate::item::{Item, Kind, ListQuery, StateCount, Work};
+use crate::orders;
 use crate::outbox::{DestinationFacts, Destinations};
+use crate::payments::{self, Money, ProviderStatus};
 use crate::store::Store;
 use crate::time::Timestamp;
 use crate::worker::presence::{self, Agent, AgentState};
@@ -15,6 +17,10 @@ pub struct Overview {
     pub now: Timestamp,
     pub counts: Vec<KindCounts>,
     pub destinations: Vec<Item<DestinationFacts>>,
+    /// Captured money that is owed back or unfulfilled, one sum for each currency.
+    pub money_at_risk: Vec<Money>,
+    /// Absent when no config has a `[stripe]` section.
+    pub stripe: Option<ProviderStatus>,
     /// The live ones.
     pub agents: Vec<Agent>,
 }
@@ -34,5 +40,6 @@ pub(super) async fn overview(store: &Store) -> Result<Overview> {
     let mut agents = presence::agents(db).await?;
     agents.retain(|agent| agent.state == AgentState::Alive);
     let destinations = Destinations::list(db, &ListQuery::default()).await?.items;
-    Ok(Overview { now: db.now().await?, counts, destinations, agents })
+    let (money_at_risk, stripe) = (orders::money_at_risk(db).await?, payments::status(db).await?);
+    Ok(Overview { now: db.now().await?, counts, destinations, money_at_risk, stripe, agents })
 }

@@ -62,6 +62,17 @@ pub async fn on_item(db: &mut Db, kind: Kind, id: &str) -> Result<Vec<Command>> 
     Ok(sql(latest).bind(kind).bind(id).all(db).await?.into_iter().rev().collect())
 }
 
+/// The latest commands on any of several items, newest first.
+pub async fn on_items(db: &mut Db, items: &[(Kind, &String)]) -> Result<Vec<Command>> {
+    sql(format!(
+        "{SELECT} JOIN @batch ON batch.kind = c.kind AND batch.target = c.target ORDER BY c.id DESC LIMIT 200"
+    ))
+    .texts("kind", items.iter().map(|(kind, _)| kind.to_string()))
+    .texts("target", items.iter().map(|(_, id)| (*id).clone()))
+    .all(db)
+    .await
+}
+
 /// The last command that changed an item at or after a version.
 pub(super) async fn last_applied(db: &mut Db, kind: Kind, id: &str, version: i64) -> Result<Option<Command>> {
     let last = format!(

@@ -4,6 +4,9 @@ mod activity;
 mod cron;
 mod destination;
 mod explain;
+mod flow;
+mod orders;
+mod stripe;
 mod values;
 
 use std::collections::HashSet;
@@ -15,6 +18,9 @@ use serde::{Deserialize, Deserializer};
 pub use activity::{Activity, Argv, HttpCall, HttpMethod, MissedPolicy, Rules, ScheduleSettings, Task};
 pub use cron::Timing;
 pub use destination::{Destination, Kafka, Target, TopicPattern};
+pub use flow::{Flow, Step, StepTask};
+pub use orders::OrderSettings;
+pub use stripe::{StripeSettings, WebhookSettings};
 pub use values::{HttpUrl, Name, SecretEnv, Span};
 
 use crate::store::Location;
@@ -40,6 +46,10 @@ pub struct Config {
     pub schedule: ScheduleSettings,
     #[serde(rename = "activity")]
     pub activities: Vec<Activity>,
+    pub orders: OrderSettings,
+    #[serde(rename = "flow")]
+    pub flows: Vec<Flow>,
+    pub stripe: Option<StripeSettings>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -99,6 +109,7 @@ impl Config {
             ));
         }
         unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
+        unique("flow", config.flows.iter().map(|flow| &flow.name))?;
         Ok(Self { folder: folder.to_owned(), ..config })
     }
 

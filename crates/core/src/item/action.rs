@@ -16,6 +16,11 @@ text_enum! {
         /// Removes a definition that no config has any more.
         Forget = "forget",
         Acknowledge = "acknowledge",
+        /// Counts an order's current step as done.
+        Finish = "finish",
+        Dismiss = "dismiss",
+        /// Says that two charges are one purchase.
+        Pair = "pair",
     }
 }
 

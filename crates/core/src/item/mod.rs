@@ -26,6 +26,11 @@ text_enum! {
         Activity = "activity",
         Message = "message",
         Destination = "destination",
+        Order = "order",
+        Payment = "payment",
+        Finding = "finding",
+        /// Two charges, as `CHARGE+CHARGE`.
+        Pair = "pair",
         Alert = "alert",
     }
 }

@@ -3,7 +3,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::Tone;
+use super::{Item, Tone};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Default, Deserialize, TS)]
@@ -37,6 +37,14 @@ impl ListQuery {
         let cursor = self.after.as_deref().map(str::parse).transpose();
         cursor.map_err(|_| Error::invalid("`after` is not the `next` of an earlier page"))
     }
+
+    /// For a list made by `Page::by_time`: the time and id that its rows must sort before.
+    pub fn after_time(&self) -> Result<(i64, String)> {
+        let Some(cursor) = &self.after else { return Ok((i64::MAX, String::new())) };
+        let (time, id) = cursor.split_once(':').unwrap_or_default();
+        let time = Self { after: Some(time.into()), ..Self::default() }.after()?;
+        Ok((time.unwrap_or_default(), id.into()))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -55,6 +63,13 @@ impl<T> Page<T> {
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
+impl<Facts> Page<Item<Facts>> {
+    /// For items whose ids say nothing of their age.
+    pub fn by_time(items: Vec<Item<Facts>>, limit: i64) -> Self {
+        Self::of(items, limit, |item| format!("{}:{}", item.at.0, item.id))
     }
 }
 

@@ -28,6 +28,8 @@ const MIGRATIONS: &[Migration] = migrations![
     "0001_agents_commands_alerts",
     "0002_outbox",
     "0003_schedule",
+    "0004_payments",
+    "0005_orders",
 ];
 
 pub const VERSION: i64 = MIGRATIONS.len() as i64;

@@ -2,6 +2,8 @@
 //!
 //! Lock order: a transaction takes claims before the rows that they guard, all in one call.
 
+use std::collections::HashMap;
+
 use super::presence::LIVE;
 use crate::store::{Db, Tx, sql};
 use crate::{Error, ErrorCode, Result};
@@ -65,6 +67,17 @@ pub async fn held_by(
     let held =
         sql("SELECT resource, fence FROM unstuck_claims WHERE resource @in(resource) AND agent_id = $1");
     held.bind(agent_id).texts("resource", resources).all(db).await
+}
+
+/// The live agent that holds each of these resources, where one does.
+pub async fn live_holders(
+    db: &mut Db,
+    resources: impl IntoIterator<Item = String>,
+) -> Result<HashMap<String, String>> {
+    let held = format!(
+        "SELECT resource, agent_id FROM unstuck_claims WHERE resource @in(resource) AND agent_id IN {LIVE}"
+    );
+    Ok(sql(held).texts("resource", resources).all(db).await?.into_iter().collect())
 }
 
 /// Those of `claims` that are still good. They stay so until the transaction ends.

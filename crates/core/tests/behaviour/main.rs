@@ -3,6 +3,8 @@
 mod commands;
 mod config;
 mod generated_types;
+mod orders;
 mod outbox;
+mod payments;
 mod schedule;
 mod store;

@@ -1,0 +1,116 @@
+//! Asks the provider about orders that are stuck, or that a person wants checked, closed or refunded.
+//!
+//! One pass over the feed answers for any number of orders. Only an order with a stored payment id, or
+//! with a person waiting on it, costs reads of its own.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use super::order::{Coverage, Order};
+use super::transition::{AT_ONCE, Check};
+use super::{review, table};
+use crate::call::Failure;
+use crate::payments::{self, Clue, Link, Payment, Snag, reading, sweep};
+
+const ORDERS_IN_A_ROUND: i64 = 50;
+const IDLE: Duration = Duration::from_secs(1);
+
+pub async fn pass(link: &Link) -> Result<Duration, Snag> {
+    let (ledger, now) = link.ledger().await?;
+    let until = if ledger.budget.allows_reading(now) { now } else { AT_ONCE };
+    let due =
+        table::matching("check_at <= $1 ORDER BY check_at LIMIT $2").bind(until).bind(ORDERS_IN_A_ROUND);
+    let mut orders: Vec<Order> = due.all(&mut link.worker.store.read().await?).await?;
+    let Some(first) = orders.first() else { return Ok(IDLE) };
+    if first.check_at == Some(AT_ONCE) {
+        orders.retain(|order| order.check_at == Some(AT_ONCE));
+    }
+    let asked_at = orders.iter().filter_map(|order| order.check_at.max(order.progress.check.asked_at)).max();
+    let caught_up = match Snag::split(sweep::catch_up(link, asked_at.unwrap_or(now)).await)? {
+        Ok(false) => return Ok(Duration::ZERO),
+        ended => ended.map(drop),
+    };
+    let mut failure = caught_up.err();
+    let searched = failure.is_none() && search_for_unpaid(link, &orders).await?;
+    let mut checks = HashMap::new();
+    for order in &orders {
+        let asked = match &failure {
+            Some(failure) => Err(failure.clone()),
+            None => Snag::split(ask_about(link, order, searched).await)?,
+        };
+        let (result, left_open) = asked.unwrap_or_else(|own| {
+            let cause = own.cause().to_owned();
+            // A refusal may be about this order alone. Anything else would meet the others too.
+            failure = failure.take().or(Some(own).filter(|own| !matches!(own, Failure::Refused { .. })));
+            (Err(cause), None)
+        });
+        checks.insert(order.id.clone(), Check { round: order.progress.check.round, result, left_open });
+    }
+    let (mut tx, _) = link.write().await?;
+    review::checked_orders(&mut tx, checks).await?;
+    tx.commit().await?;
+    Ok(Duration::ZERO)
+}
+
+/// Search reaches further back than the sweep. False if it could not be used, which is no obstacle by itself.
+async fn search_for_unpaid(link: &Link, orders: &[Order]) -> Result<bool, Snag> {
+    let unpaid =
+        orders.iter().filter(|order| !order.progress.money.ever_captured).map(|order| order.id.clone());
+    Ok(Snag::split(reading::discover(link, &Clue::Orders(unpaid.collect())).await)?.is_ok())
+}
+
+/// Returns what the answer proves, and why unpaid attempts were left open if they were.
+async fn ask_about(
+    link: &Link,
+    order: &Order,
+    searched: bool,
+) -> Result<(Result<Coverage, String>, Option<String>), Snag> {
+    let payments = read_payments(link, order).await?;
+    let holds_money = payments.iter().any(|payment| payment.charge.outstanding() > 0);
+    let mut left_open = None;
+    if order.wants_attempts_closed() && !(holds_money && order.progress.check.closing.is_some()) {
+        let declined = payments.iter().filter(|payment| !payment.charge.went_through());
+        let attempts: Vec<_> = declined
+            .flat_map(|payment| payment.charge.references())
+            .chain(&order.payment_id)
+            .cloned()
+            .collect();
+        left_open = match link.close_attempts(&order.id, &attempts).await {
+            Err(Snag::Provider(Failure::Refused { cause })) => Some(cause),
+            closed => closed?,
+        };
+        // The customer may have paid in the moment before.
+        let closed_at = link.now().await?;
+        while !sweep::catch_up(link, closed_at).await? {}
+        read_payments(link, order).await?;
+    }
+    let has_own_id = order.payment_id.as_deref().is_some_and(payments::is_reference);
+    let coverage = if link.ledger().await?.0.covers(order.created_at) || has_own_id || !payments.is_empty() {
+        Ok(Coverage::Complete)
+    } else if searched {
+        Ok(Coverage::SearchOnly)
+    } else {
+        Err("the order is older than the sweep reaches, and Stripe's search did not answer".to_owned())
+    };
+    Ok((coverage, left_open))
+}
+
+async fn read_payments(link: &Link, order: &Order) -> Result<Vec<Payment>, Snag> {
+    let mut read = BTreeSet::new();
+    if let Some(reference) = &order.payment_id {
+        read.extend(reading::refresh(link, reference).await?);
+    }
+    let known =
+        payments::table::by(&mut link.worker.store.read().await?, "order_id", [order.id.clone()]).await?;
+    let is_urgent = order.check_at == Some(AT_ONCE);
+    for payment in known.iter().filter(|payment| !read.contains(payment.id())) {
+        let undecided = matches!(
+            payment.charge.status,
+            payments::ChargeStatus::Processing | payments::ChargeStatus::Held
+        );
+        if undecided || is_urgent && payment.charge.went_through() {
+            reading::refresh(link, payment.id()).await?;
+        }
+    }
+    Ok(payments::table::by(&mut link.worker.store.read().await?, "order_id", [order.id.clone()]).await?)
+}

@@ -1,0 +1,209 @@
+//! Orders as an operator sees them.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::findings::{FindingFacts, Findings};
+use super::order::{Order, OrderState, Wait};
+use super::plan::Plans;
+use super::table;
+use super::transition::{Effects, Input, transition};
+use crate::item::{Event, Instruction, Item, ListQuery, Outcome, Page, StateCount, Tone, Work};
+use crate::payments::ledger::Ledger;
+use crate::payments::{self, Money, PaymentFacts};
+use crate::store::{Db, Tx, sql, text_enum};
+use crate::time::Timestamp;
+use crate::{Error, Result};
+
+pub struct Orders;
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct OrderFacts {
+    pub amount: Money,
+    pub email: Option<String>,
+    pub flow: String,
+    /// The step being done or undone.
+    pub step: Option<String>,
+    pub moved_at: Timestamp,
+    /// Of the current step or undo.
+    pub failed_attempts: i64,
+    pub next_attempt_at: Option<Timestamp>,
+    /// The session, intent or charge that the shop recorded.
+    pub payment_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct OrderMore {
+    pub steps: Vec<OrderStep>,
+    pub payments: Vec<Item<PaymentFacts>>,
+    pub findings: Vec<Item<FindingFacts>>,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct OrderStep {
+    pub name: String,
+    pub state: StepState,
+}
+
+text_enum! {
+    pub enum StepState {
+        Done = "done",
+        Current = "current",
+        Undoing = "undoing",
+        /// Not reached, refused, or undone.
+        NotDone = "not_done",
+    }
+}
+
+/// What is needed, besides an order, to say what may be done to it.
+pub(super) struct Viewer {
+    pub plans: Plans,
+    pub ledger: Ledger,
+}
+
+impl Viewer {
+    pub async fn load(db: &mut Db) -> Result<Self> {
+        Ok(Self { plans: Plans::load(db).await?, ledger: Ledger::read(db).await? })
+    }
+
+    pub fn item(&self, order: &Order) -> Item<OrderFacts> {
+        let progress = &order.progress;
+        let is_failing = order.state.tone() == Tone::Busy && progress.failing.is_some();
+        let waiting = || match progress.waits_for {
+            Wait::Start if order.state.is_under_way() => Some("No agent has taken it up yet.".into()),
+            Wait::Call => Some(format!("The step {} is running.", progress.step)),
+            Wait::Payment => Some("It waits for the customer to pay.".into()),
+            Wait::Command => Some(format!("It waits for the step {} to be finished.", progress.step)),
+            _ => None,
+        };
+        Item {
+            id: order.id.clone(),
+            state: order.state.to_string(),
+            tone: if is_failing { Tone::Warn } else { order.state.tone() },
+            title: [Some(&order.money().text), order.email.as_ref()]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(" · "),
+            why: progress.why.clone().or_else(waiting),
+            cause: order.cause(),
+            source: order.source.clone(),
+            version: order.version,
+            at: order.created_at,
+            actions: order.actions(self.plans.of(&order.flow), &self.ledger),
+            facts: OrderFacts {
+                amount: order.money(),
+                email: order.email.clone(),
+                flow: order.flow.clone(),
+                step: Some(progress.step.clone()).filter(|step| !step.is_empty()),
+                moved_at: order.moved_at(),
+                failed_attempts: progress.failing.as_ref().map_or(0, |failing| failing.count),
+                next_attempt_at: progress.failing.as_ref().and_then(|failing| failing.next_attempt),
+                payment_id: order.payment_id.clone(),
+            },
+        }
+    }
+}
+
+impl Order {
+    pub(super) fn timeline(&self) -> Vec<Event> {
+        let placed =
+            Event { at: self.created_at, tone: Tone::Busy, text: format!("Placed, for {}.", self.money()) };
+        [placed].into_iter().chain(self.progress.history.events()).collect()
+    }
+}
+
+impl Work for Orders {
+    type Facts = OrderFacts;
+    type More = OrderMore;
+
+    /// One index serves every list, which spares each order's transitions a second one.
+    async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<OrderFacts>>> {
+        const NEWEST: &str = "ORDER BY created_at DESC, id DESC LIMIT $3";
+        let (limit, wanted) = (query.limit()?, query.state::<OrderState>()?);
+        let (before, before_id) = query.after_time()?;
+        let states = OrderState::ALL.iter().filter(|state| wanted.is_none_or(|wanted| wanted == **state));
+        let in_state = |state| {
+            format!(
+                "SELECT * FROM (SELECT id, created_at FROM unstuck_orders
+                   WHERE state = '{state}' AND (created_at, id) < ($1, $2) {NEWEST}) AS some_orders"
+            )
+        };
+        let union = states.map(in_state).collect::<Vec<_>>().join(" UNION ALL ");
+        let page = table::matching(&format!("id IN (SELECT id FROM ({union} {NEWEST}) AS page) {NEWEST}"));
+        let orders: Vec<Order> = page.bind(before).bind(before_id).bind(limit).all(db).await?;
+        let viewer = Viewer::load(db).await?;
+        Ok(Page::by_time(orders.iter().map(|order| viewer.item(order)).collect(), limit))
+    }
+
+    async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
+        let rows = sql("SELECT state, count(*) FROM unstuck_orders GROUP BY state").all(db).await?;
+        Ok(StateCount::tally(OrderState::ALL, &rows, OrderState::tone))
+    }
+
+    async fn find(db: &mut Db, id: &str) -> Result<Option<Item<OrderFacts>>> {
+        let viewer = Viewer::load(db).await?;
+        Ok(table::find(db, id).await?.map(|order| viewer.item(&order)))
+    }
+
+    async fn details(db: &mut Db, item: &Item<OrderFacts>) -> Result<(Vec<Event>, OrderMore)> {
+        let (order, viewer) =
+            (table::find(db, &item.id).await?.ok_or_else(|| vanished(&item.id))?, Viewer::load(db).await?);
+        let payments = payments::table::by(db, "order_id", [order.id.clone()]).await?;
+        let state_of =
+            |name: &String| match (order.progress.step == *name, order.progress.done.contains(name)) {
+                (true, true) => StepState::Undoing,
+                (true, false) => StepState::Current,
+                (false, true) => StepState::Done,
+                (false, false) => StepState::NotDone,
+            };
+        let steps = viewer.plans.of(&order.flow).steps.iter();
+        let more = OrderMore {
+            steps: steps.map(|(name, _)| OrderStep { name: name.clone(), state: state_of(name) }).collect(),
+            payments: payments.iter().map(|payment| payment.item(&viewer.ledger)).collect(),
+            findings: Findings::about(db, Vec::new(), vec![order.id.clone()]).await?,
+        };
+        Ok((
+            order
+                .timeline()
+                .into_iter()
+                .chain(payments.iter().flat_map(|payment| payment.timeline()))
+                .collect(),
+            more,
+        ))
+    }
+
+    async fn lock(tx: &mut Tx, id: &str) -> Result<()> {
+        table::lock(tx, [id.to_owned()]).await.map(drop)
+    }
+
+    async fn apply(tx: &mut Tx, item: &Item<OrderFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
+        Self::command(tx, &item.id, instruction).await
+    }
+}
+
+impl Orders {
+    pub(super) async fn command(tx: &mut Tx, id: &str, instruction: &Instruction<'_>) -> Result<Outcome> {
+        let mut order = table::lock(tx, [id.to_owned()]).await?.pop().ok_or_else(|| vanished(id))?;
+        let (viewer, mut effects) = (Viewer::load(tx).await?, Effects::default());
+        let effect = match viewer.item(&order).action(instruction.verb) {
+            Some(action) if action.allowed => action.explanation.clone(),
+            other => {
+                return Ok(Outcome::refused(
+                    other.map_or("It does not apply to an order.", |action| &action.explanation),
+                ));
+            }
+        };
+        let plan = viewer.plans.of(&order.flow);
+        transition(&mut order, plan, Input::Command(instruction), tx.now().await?, &mut effects);
+        let own =
+            effects.outcomes.extract_if(.., |(command_id, _)| *command_id == instruction.command_id).last();
+        table::save(tx, &[&order], effects).await?;
+        Ok(own.map_or_else(|| Outcome::accepted(effect), |(_, outcome)| outcome))
+    }
+}
+
+fn vanished(id: &str) -> Error {
+    Error::fault(format!("Order {id} has vanished"))
+}

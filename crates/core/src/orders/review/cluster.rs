@@ -1,0 +1,168 @@
+//! Loads the orders and payments that have to be judged together.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use crate::Result;
+use crate::orders::order::Order;
+use crate::orders::table;
+use crate::payments::{self, Basis, Payment, Standing};
+use crate::store::{Flag, Tx, sql};
+
+/// Charges of one amount by one customer within this time look like one purchase.
+const LOOK_ALIKE_WITHIN: Duration = Duration::from_secs(15 * 60);
+
+/// Every payment of each order is here, and so is every payment's order.
+#[derive(Default)]
+pub struct Cluster {
+    /// Locked.
+    pub orders: BTreeMap<String, Order>,
+    /// Their `standing.order_id` is freshly matched.
+    pub payments: BTreeMap<String, Payment>,
+    pub standing_before: HashMap<String, Standing>,
+    /// For each payment, those that may be the same purchase.
+    pub neighbours: Neighbours,
+    /// Neighbours that are not judged now, and are taken as they stand.
+    pub outsiders: BTreeMap<String, Payment>,
+}
+
+type Neighbours = HashMap<String, BTreeMap<String, Basis>>;
+
+impl Cluster {
+    pub async fn gather(tx: &mut Tx, payment_ids: Vec<String>, order_ids: Vec<String>) -> Result<Self> {
+        let mut cluster = Self::default();
+        cluster.grow(tx, payment_ids, order_ids).await?;
+        // A change to one charge can change the role of its neighbours, and of those that it has lost.
+        let former = cluster.payments.values().flat_map(|payment| payment.standing.related.clone());
+        let mut near: Vec<_> = former.collect();
+        near.extend(
+            neighbours(tx, cluster.payments.keys()).await?.into_values().flat_map(BTreeMap::into_keys),
+        );
+        cluster.grow(tx, near, Vec::new()).await?;
+        cluster.neighbours = neighbours(tx, cluster.payments.keys()).await?;
+        let outside = cluster
+            .neighbours
+            .values()
+            .flat_map(BTreeMap::keys)
+            .filter(|id| !cluster.payments.contains_key(*id));
+        cluster.outsiders = payments::table::by_id(tx, outside.cloned().collect::<BTreeSet<_>>()).await?;
+
+        let locked = table::lock(tx, cluster.orders.keys().cloned()).await?;
+        cluster.orders = locked.into_iter().map(|order| (order.id.clone(), order)).collect();
+        cluster.match_payments();
+        Ok(cluster)
+    }
+
+    pub fn by_order(&self) -> impl Iterator<Item = (&Order, Vec<&Payment>)> {
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        for payment in self.payments.values() {
+            groups.entry(payment.standing.order_id.as_ref()).or_default().push(payment);
+        }
+        self.orders.values().map(move |order| (order, groups.remove(&Some(&order.id)).unwrap_or_default()))
+    }
+
+    pub fn payment(&self, id: &str) -> Option<&Payment> {
+        self.payments.get(id).or_else(|| self.outsiders.get(id))
+    }
+
+    /// Adds these, and follows every id between orders and payments until nothing new turns up.
+    async fn grow(
+        &mut self,
+        tx: &mut Tx,
+        mut payment_ids: Vec<String>,
+        mut order_ids: Vec<String>,
+    ) -> Result<()> {
+        loop {
+            payment_ids.retain(|id| !self.payments.contains_key(id));
+            let new = payments::table::by_id(tx, payment_ids).await?;
+            for Payment { charge, standing, .. } in new.values() {
+                order_ids.extend(
+                    [&charge.order_ref, &charge.client_ref, &standing.order_id]
+                        .into_iter()
+                        .flatten()
+                        .cloned(),
+                );
+            }
+            let stored: Vec<_> =
+                new.values().flat_map(|payment| payment.charge.references().cloned()).collect();
+            self.payments.extend(new);
+            order_ids.retain(|id| !self.orders.contains_key(id));
+            if order_ids.is_empty() && stored.is_empty() {
+                return Ok(());
+            }
+            let mut orders = table::by_id(tx, std::mem::take(&mut order_ids)).await?;
+            orders.extend(table::matching("payment_id @in(id)").texts("id", stored).all::<Order>(tx).await?);
+            orders.retain(|order| !self.orders.contains_key(&order.id));
+            if orders.is_empty() {
+                return Ok(());
+            }
+            let by = |column, among| format!("SELECT id FROM unstuck_payments WHERE {column} @in({among})");
+            let ways = [
+                ("order_ref", "id"),
+                ("client_ref", "id"),
+                ("order_id", "id"),
+                ("id", "stored"),
+                ("intent_id", "stored"),
+                ("session_id", "stored"),
+            ];
+            let theirs = sql(ways.map(|(column, among)| by(column, among)).join(" UNION "))
+                .texts("id", orders.iter().map(|order| order.id.clone()))
+                .texts("stored", orders.iter().filter_map(|order| order.payment_id.clone()));
+            payment_ids = theirs.values(tx).await?;
+            self.orders.extend(orders.into_iter().map(|order| (order.id.clone(), order)));
+        }
+    }
+
+    /// The shop's own record counts first, then metadata, then `client_reference_id`.
+    fn match_payments(&mut self) {
+        let stored =
+            self.orders.values().rev().filter_map(|order| Some((order.payment_id.as_ref()?, &order.id)));
+        let stored: HashMap<_, _> = stored.collect();
+        for payment in self.payments.values_mut() {
+            self.standing_before.insert(payment.id().to_owned(), payment.standing.clone());
+            let charge = &payment.charge;
+            // Beside an order id in the metadata, the client reference is something else, such as a user's id.
+            let named = charge
+                .order_ref
+                .as_ref()
+                .or(charge.client_ref.as_ref())
+                .filter(|id| self.orders.contains_key(*id));
+            payment.standing.order_id =
+                charge.references().find_map(|id| stored.get(id).copied()).or(named).cloned();
+        }
+    }
+}
+
+async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<Neighbours> {
+    let ids: Vec<_> = ids.cloned().collect();
+    let mut found = Neighbours::new();
+    if ids.is_empty() {
+        return Ok(found);
+    }
+    let alike = |near: &str| {
+        format!(
+            "SELECT a.id, b.id FROM unstuck_payments a JOIN unstuck_payments b ON b.amount = a.amount AND {near}
+             WHERE a.id @in(id) AND b.id <> a.id AND b.currency = a.currency AND a.state <> 'declined' AND b.state <> 'declined'"
+        )
+    };
+    let same_payer = alike(
+        "b.created_at BETWEEN a.created_at - $1 AND a.created_at + $1 AND (b.email = a.email
+           OR b.customer_id = a.customer_id OR b.fingerprint = a.fingerprint OR b.client_ref = a.client_ref)",
+    );
+    let both =
+        sql(format!("{same_payer} UNION {}", alike("b.order_ref = a.order_ref"))).bind(LOOK_ALIKE_WITHIN);
+    for (id, other) in both.texts("id", ids.clone()).all::<(String, String)>(tx).await? {
+        found.entry(id).or_default().insert(other, Basis::LookAlike);
+    }
+    let judged = sql("SELECT first, second, same FROM unstuck_pairs WHERE first @in(id)
+                      UNION ALL SELECT second, first, same FROM unstuck_pairs WHERE second @in(id)");
+    for (id, other, Flag(same)) in judged.texts("id", ids).all::<(String, String, Flag)>(tx).await? {
+        let own = found.entry(id).or_default();
+        if same {
+            own.insert(other, Basis::PairedByHand);
+        } else {
+            own.remove(&other);
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,96 @@
+//! What each command changes. The order's actions have allowed it.
+
+use super::{AT_ONCE, Move, REFUND};
+use crate::item::{Instruction, Outcome, Tone, Verb};
+use crate::orders::order::{OrderState, Wait};
+use crate::orders::plan::StepKind;
+
+impl Move<'_> {
+    /// With no outcome among the effects, the command is accepted.
+    pub(super) fn obey(&mut self, instruction: &Instruction<'_>) {
+        let Instruction { command_id, verb, actor, reason } = *instruction;
+        let by = format!("by {actor}: {}.", crate::cause::readable(reason).trim_end_matches('.'));
+        if verb == Verb::Reconcile || verb == Verb::Fail && self.plan.has_provider {
+            let check = &mut self.order.progress.check;
+            (check.command_id, check.closing) =
+                (Some(command_id), (verb == Verb::Fail).then(|| format!("Closed {by}")));
+            return self.ask_provider(AT_ONCE);
+        }
+        let undo_goes_on = self.order.state.is_undoing() && verb == Verb::Finish;
+        if !undo_goes_on {
+            self.conclude(|| Outcome::failed(format!("It was overtaken by {actor}'s {verb}.")));
+        }
+        match verb {
+            Verb::Retry => self.retry(command_id),
+            Verb::Compensate => self.compensate(command_id, format!("Cancelled {by}")),
+            Verb::Fail => {
+                self.close(format!("Closed {by}"));
+                self.effects.outcomes.push((command_id, Outcome::done("The order is closed.")));
+            }
+            _ => self.finish_by_hand(command_id, &by),
+        }
+    }
+
+    pub(super) fn close(&mut self, why: String) {
+        self.conclude(|| Outcome::failed("The order was closed first."));
+        // An order that is being undone after a refusal has announced its failure already.
+        if !self.order.state.is_undoing() || self.order.progress.undoing.by_person {
+            self.publish("order.failed");
+        }
+        self.turn(OrderState::Failed, why);
+        self.end(OrderState::Failed);
+    }
+
+    fn retry(&mut self, command_id: i64) {
+        let progress = &mut self.order.progress;
+        (progress.command_id, progress.failing, progress.moved_at) = (Some(command_id), None, Some(self.now));
+        if self.order.state.is_undoing() {
+            return self.undo_next();
+        }
+        (self.order.state, progress.why) = (OrderState::Open, None);
+        if progress.waits_for != Wait::Call {
+            self.conclude(|| Outcome::done("The order is waiting again."));
+        }
+    }
+
+    fn compensate(&mut self, command_id: i64, why: String) {
+        let (plan, progress) = (self.plan, &mut self.order.progress);
+        match progress.waits_for {
+            // Its call may be on the wire now, or may have timed out after taking effect.
+            Wait::Call => {
+                progress.undoing.doubtful = Some(progress.step.clone());
+                progress.done.push(progress.step.clone());
+            }
+            Wait::Payment => progress.done.push(progress.step.clone()),
+            _ => {}
+        }
+        let refunds =
+            |step: &String| step == REFUND || matches!(plan.kind(step), Some(StepKind::Payment { .. }));
+        if plan.has_provider && !progress.done.iter().any(refunds) {
+            progress.done.insert(0, REFUND.into());
+        }
+        progress.command_id = Some(command_id);
+        progress.undoing.may_refund = true;
+        if self.order.state.is_undoing() {
+            return self.undo_next();
+        }
+        progress.undoing.by_person = true;
+        self.begin_undo(why);
+    }
+
+    fn finish_by_hand(&mut self, command_id: i64, by: &str) {
+        let (step, waits_for) = (self.order.progress.step.clone(), self.order.progress.waits_for);
+        let outcome = if waits_for == Wait::Undo {
+            self.finish_undo(format!("The undo of {step} was marked as done {by}"));
+            format!("The undo of {step} counts as done.")
+        } else {
+            self.finish_step(format!("The step {step} was marked as done {by}"));
+            format!("The step {step} counts as done.")
+        };
+        if waits_for == Wait::Payment && self.plan.has_provider {
+            self.note(Tone::Busy, "Stripe is asked whether it has the payment.");
+            self.ask_provider_anew(self.now);
+        }
+        self.effects.outcomes.push((command_id, Outcome::done(outcome)));
+    }
+}

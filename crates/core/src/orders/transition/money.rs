@@ -1,0 +1,238 @@
+//! What an order's payments mean for it.
+
+use std::time::Duration;
+
+use super::Move;
+use crate::item::{Outcome, Tone};
+use crate::orders::order::{Coverage, MoneyState, Order, OrderState, Wait};
+use crate::payments::{ChargeStatus, Money, Payment};
+use crate::retry::Pace;
+
+const AFTER_FAILED_CHECK: Pace =
+    Pace::Backoff { base: Duration::from_secs(5), max: Duration::from_secs(900) };
+const LONGEST_BETWEEN_CHECKS: Duration = Duration::from_secs(86_400);
+
+/// The provider's answer to one round of asking.
+#[derive(Debug, Clone)]
+pub struct Check {
+    pub round: i64,
+    pub result: Result<Coverage, String>,
+    /// Why its unpaid attempts could not be ended, if they were to be.
+    pub left_open: Option<String>,
+}
+
+/// An order's payments, summed up.
+#[derive(Debug, Default)]
+pub struct Funds {
+    covers: bool,
+    state: MoneyState,
+    /// Why there is money, and yet the order is not paid.
+    hindrance: Option<String>,
+    /// Something at the provider will end by itself.
+    pending: bool,
+    going_back: bool,
+    refundable: bool,
+    failed_refund: Option<String>,
+    disputed: bool,
+    declined: bool,
+}
+
+impl Funds {
+    pub fn of(order: &Order, payments: &[&Payment]) -> Self {
+        let any = |test: &dyn Fn(&Payment) -> bool| payments.iter().any(|payment| test(payment));
+        let has = |status| any(&|payment| payment.charge.status == status);
+        let undisputed = || payments.iter().filter(|payment| !payment.charge.disputed);
+        let in_words = |amounts: Vec<(i64, &str)>| {
+            Some(Money::in_words(&Money::totals(amounts))).filter(|text| !text.is_empty())
+        };
+        let staying = || undisputed().filter(|payment| payment.charge.kept() > 0 && !payment.is_going_back());
+        let paid: i64 = staying()
+            .filter(|each| each.charge.currency == order.currency)
+            .map(|each| each.charge.captured)
+            .sum();
+        let disputed = any(&|payment| payment.charge.disputed && payment.charge.kept() > 0);
+        let going_back = any(&Payment::is_going_back);
+        let hindrance =
+            match in_words(staying().map(|each| (each.charge.captured, &*each.charge.currency)).collect()) {
+                _ if has(ChargeStatus::Processing) => Some("Its payment is still being processed.".into()),
+                _ if has(ChargeStatus::Held) => {
+                    Some("Its payment is authorised, and has not been captured.".into())
+                }
+                _ if disputed => Some("Its payment is disputed.".into()),
+                Some(paid) => Some(format!("{paid} has been paid, and the order is for {}.", order.money())),
+                None => going_back.then(|| "Its payment is being refunded.".into()),
+            };
+        Self {
+            covers: paid >= order.amount,
+            state: MoneyState {
+                outstanding: in_words(
+                    undisputed().map(|each| (each.charge.outstanding(), &*each.charge.currency)).collect(),
+                ),
+                processing: has(ChargeStatus::Processing),
+                ever_captured: has(ChargeStatus::Captured),
+            },
+            hindrance,
+            pending: has(ChargeStatus::Processing) || has(ChargeStatus::Held),
+            going_back,
+            refundable: any(&Payment::is_refundable),
+            failed_refund: undisputed().find_map(|payment| Some(payment.failed_refund()?.cause.to_owned())),
+            disputed,
+            declined: has(ChargeStatus::Declined),
+        }
+    }
+}
+
+impl Move<'_> {
+    pub(super) fn weigh(&mut self, funds: &Funds, check: Option<&Check>) {
+        let (round, state_before) = (self.order.progress.check.round, self.order.state);
+        let unasked = Check { round, result: Ok(Coverage::NoProvider), left_open: None };
+        let unasked = (!self.plan.has_provider && self.order.check_at.is_some()).then_some(&unasked);
+        let check = check.or(unasked).filter(|check| check.round == round);
+        self.order.progress.money = funds.state.clone();
+        let command_id = check.and_then(|check| self.take_in(check, funds));
+        match self.order.progress.waits_for {
+            Wait::Payment => self.weigh_payment(funds, check),
+            Wait::Refund => self.weigh_refund(funds, check),
+            _ => {}
+        }
+        if let Some((command_id, check)) = command_id.zip(check) {
+            let outcome = match self.order.progress.check.closing.take() {
+                Some(why) => self.close_if_unpaid(why, check),
+                None => self.reconciled(check, state_before),
+            };
+            self.effects.outcomes.push((command_id, outcome));
+        }
+    }
+
+    /// Schedules the next check, if one is needed. Returns the command that waited for this one.
+    fn take_in(&mut self, check: &Check, funds: &Funds) -> Option<i64> {
+        let (state, own) = (self.order.state, &mut self.order.progress.check);
+        own.repeats += 1;
+        let in_doubt = state.is_undoing() || state == OrderState::Stuck;
+        let wait = match check.result {
+            Err(_) => (in_doubt || state.is_fulfilled()).then(|| AFTER_FAILED_CHECK.delay(own.repeats)),
+            Ok(coverage) => {
+                own.coverage = Some(coverage);
+                let doubled = self.plan.stuck_after.saturating_mul(1 << own.repeats.clamp(1, 20));
+                (in_doubt && funds.pending && self.plan.has_provider)
+                    .then_some(doubled.min(LONGEST_BETWEEN_CHECKS))
+            }
+        };
+        self.order.check_at = wait.map(|wait| self.now + wait);
+        own.command_id.take()
+    }
+
+    fn weigh_payment(&mut self, funds: &Funds, check: Option<&Check>) {
+        if funds.covers {
+            if self.order.progress.check.command_id.is_none() {
+                self.order.check_at = None;
+            }
+            return self.finish_step(format!("Paid: Stripe has {}.", self.order.money()));
+        }
+        let answered = check.is_some_and(|check| check.result.is_ok());
+        if self.order.state == OrderState::Open && !(answered && self.is_overdue()) {
+            self.order.progress.why.clone_from(&funds.hindrance);
+            return;
+        }
+        let (state, why) =
+            match (&funds.hindrance, self.order.progress.check.coverage, check.map(|check| &check.result)) {
+                (Some(hindrance), ..) => (OrderState::Stuck, hindrance.clone()),
+                (_, Some(Coverage::Complete), _) if funds.state.ever_captured => {
+                    (OrderState::Abandoned, "Its payment was refunded.".into())
+                }
+                (_, Some(Coverage::Complete), _) if funds.declined => (
+                    OrderState::Abandoned,
+                    "The customer's payment was declined, and they did not try again.".into(),
+                ),
+                (_, Some(Coverage::Complete), _) => {
+                    (OrderState::Abandoned, "The customer never paid.".into())
+                }
+                (_, Some(Coverage::SearchOnly), _) => (
+                    OrderState::Stuck,
+                    "It is older than the sweep reaches, and Stripe's search found no payment for it.".into(),
+                ),
+                (_, Some(Coverage::NoProvider), _) => (
+                    OrderState::Stuck,
+                    "It waits for a payment, and the config has no [stripe] section to ask.".into(),
+                ),
+                (_, None, Some(Err(cause))) => {
+                    (OrderState::Stuck, format!("Stripe could not be asked about its payment: {cause}."))
+                }
+                (_, None, _) => return,
+            };
+        self.turn(state, why);
+    }
+
+    fn weigh_refund(&mut self, funds: &Funds, check: Option<&Check>) {
+        if let Some(cause) = check.and_then(|check| check.left_open.as_ref()) {
+            self.note(Tone::Warn, format!("Its unpaid attempts at Stripe were left open: {cause}."));
+        }
+        let undoing = self.order.progress.undoing.clone();
+        let money = funds.state.outstanding.as_deref().unwrap_or("the money");
+        if self.order.progress.check.coverage.is_none() {
+            if let Some(Err(cause)) = check.map(|check| &check.result) {
+                self.turn(
+                    OrderState::Compensating,
+                    format!("Stripe could not be asked about its payments: {cause}."),
+                );
+            }
+        } else if funds.refundable && !undoing.may_refund {
+            self.stick(format!("{} Refunding {money} needs a person.", undoing.because));
+        } else if let Some(cause) = funds.failed_refund.as_ref().filter(|_| undoing.refunds_asked) {
+            self.stick(format!("Its refund failed: {cause}."));
+        } else if funds.refundable {
+            self.order.progress.undoing.refunds_asked = true;
+            self.effects.refunds.push(self.order.id.clone());
+            self.turn(OrderState::Compensating, format!("Refunding {money}."));
+        } else if funds.state.processing {
+            self.turn(
+                OrderState::Compensating,
+                "A payment is still being processed. It is refunded if it succeeds.",
+            );
+        } else if funds.going_back {
+            self.order.state = OrderState::Compensating;
+        } else {
+            self.order.progress.undoing.skipped_dispute = funds.disputed;
+            let note = match (funds.disputed, funds.state.ever_captured) {
+                (true, _) => "A disputed charge was left for the dispute to settle.",
+                (false, true) => "Its money has been refunded.",
+                (false, false) => "There was no money to refund.",
+            };
+            self.finish_undo(note.into());
+        }
+    }
+
+    fn close_if_unpaid(&mut self, why: String, check: &Check) -> Outcome {
+        if let Err(cause) = &check.result {
+            return Outcome::refused(format!(
+                "It is not known whether money is held, since Stripe could not be asked: {cause}."
+            ));
+        }
+        if let Some(objection) = self.order.why_not_fail() {
+            return Outcome::refused(objection);
+        }
+        self.close(why);
+        Outcome::done(match &check.left_open {
+            None => "The order is closed. Stripe holds no money for it.".into(),
+            Some(cause) => format!(
+                "The order is closed. Its unpaid attempts at Stripe could not be ended ({cause}), so a late payment \
+                 is possible. It would show as a finding."
+            ),
+        })
+    }
+
+    fn reconciled(&self, check: &Check, state_before: OrderState) -> Outcome {
+        let (state, money) = (self.order.state.as_str().replace('_', " "), &self.order.progress.money);
+        let tense = if self.order.state == state_before { "is" } else { "is now" };
+        match (&check.result, &money.outstanding) {
+            (Err(cause), _) => Outcome::failed(format!("Stripe could not be asked: {cause}.")),
+            (Ok(Coverage::NoProvider), _) => {
+                Outcome::failed("The config has no [stripe] section, so there is nobody to ask.")
+            }
+            (_, Some(money)) => {
+                Outcome::done(format!("Stripe has {money} for it. The order {tense} {state}."))
+            }
+            (_, None) => Outcome::done(format!("Stripe has no money for it. The order {tense} {state}.")),
+        }
+    }
+}

@@ -1,0 +1,307 @@
+//! Payments as an operator sees them.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::ledger::Ledger;
+use super::refund::{self, Purpose};
+use super::{
+    ChargeStatus, Money, PROVIDER_TOPIC, Payment, PaymentState, REVIEW_TOPIC, RefundStatus, Role, table,
+};
+use crate::item::{Action, Event, Instruction, Item, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work};
+use crate::store::{Db, Tx, sql};
+use crate::time::Timestamp;
+use crate::{Error, Result, cause};
+
+pub const LIVE_REFUND_NOTICE: &str = " This is the first live refund from here. Stripe will send charge.refunded \
+    to your shop's own webhook, and some shops then cancel the whole order: check yours first.";
+
+pub struct Payments;
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct PaymentFacts {
+    pub amount: Money,
+    /// Absent if nothing has been refunded.
+    pub refunded: Option<Money>,
+    pub email: Option<String>,
+    pub name: Option<String>,
+    /// Such as "Visa ending 4242".
+    pub card: Option<String>,
+    /// The order that it was matched to.
+    pub order_id: Option<String>,
+    /// The order that it names, which may not exist.
+    pub order_ref: Option<String>,
+    pub intent_id: Option<String>,
+    pub role: Role,
+    /// The charge that it repeats.
+    pub twin_id: Option<String>,
+    pub live: bool,
+    pub read_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct PaymentMore {
+    pub session_id: Option<String>,
+    pub customer_id: Option<String>,
+    /// The charges that its role rests on.
+    pub related: Vec<Item<PaymentFacts>>,
+}
+
+impl Payment {
+    pub fn item(&self, ledger: &Ledger) -> Item<PaymentFacts> {
+        let (charge, state) = (&self.charge, self.state());
+        let reconcile = Action::allowed(
+            Verb::Reconcile,
+            "Read again",
+            "Reads this payment again from Stripe. Moves no money.",
+        );
+        Item {
+            id: charge.id.clone(),
+            state: state.to_string(),
+            tone: state.tone(),
+            title: format!("{} · {}", charge.money(charge.taken()), self.payer()),
+            why: self.why(),
+            cause: self.failed_refund().map(|failed| cause::normalise(failed.cause)),
+            source: "stripe".into(),
+            version: self.version,
+            at: charge.created,
+            actions: vec![self.refund_action(ledger), self.retry_action(ledger), reconcile],
+            facts: PaymentFacts {
+                amount: charge.money(charge.taken()),
+                refunded: (charge.kept() < charge.captured).then(|| charge.money(charge.refunded)),
+                email: charge.email.clone(),
+                name: charge.name.clone(),
+                card: charge.card(),
+                order_id: self.standing.order_id.clone(),
+                order_ref: charge.order_ref.clone().or(charge.client_ref.clone()),
+                intent_id: charge.intent.clone(),
+                role: self.standing.role,
+                twin_id: self.standing.twin.as_ref().map(|twin| twin.id.clone()),
+                live: charge.live,
+                read_at: self.read_at,
+            },
+        }
+    }
+
+    pub fn refund_action(&self, ledger: &Ledger) -> Action {
+        let (charge, role) = (&self.charge, self.standing.role);
+        let money = charge.money(charge.outstanding());
+        let (label, effect) = match (charge.status, role) {
+            _ if charge.outstanding() == 0 => ("Refund".into(), String::new()),
+            (ChargeStatus::Held, _) => {
+                (format!("Release the {money} hold"), format!("Cancels the hold of {money} on"))
+            }
+            (_, Role::Extra) => (format!("Refund the extra {money}"), format!("Refunds {money} to")),
+            _ => (format!("Refund {money}"), format!("Refunds {money} to")),
+        };
+        if let Some(why) = self.why_not_refund() {
+            return Action::off(Verb::Compensate, label, why);
+        }
+        let rest = match (role, &self.standing.twin, &self.standing.order_id) {
+            (Role::Extra, Some(twin), _) => format!(" The other charge, {}, stays.", twin.id),
+            (Role::Pays, _, Some(order)) => format!(" Order {order} is not changed, and loses this payment."),
+            _ => String::new(),
+        };
+        let card = charge.card().unwrap_or_else(|| "the payment method".into());
+        let notice = if self.needs_live_notice(ledger) { LIVE_REFUND_NOTICE } else { "" };
+        let action = Action::allowed(
+            Verb::Compensate,
+            label,
+            format!("{effect} {card} ({}).{rest}{notice}", self.payer()),
+        );
+        let advisable = matches!(role, Role::Extra | Role::Owed) && self.failed_refund().is_none();
+        if advisable { action.recommended() } else { action }
+    }
+
+    pub fn retry_action(&self, ledger: &Ledger) -> Action {
+        const LABEL: &str = "Try the refund again";
+        let refund = self.refund_action(ledger);
+        match self.failed_refund() {
+            None => Action::off(Verb::Retry, LABEL, "No refund of it has failed."),
+            Some(failed) if failed.amount != self.charge.outstanding() => {
+                let why = "The failed refund was for part of the charge. Repeat it in Stripe's dashboard.";
+                Action::off(Verb::Retry, LABEL, why)
+            }
+            Some(_) if refund.allowed => {
+                Action::allowed(Verb::Retry, LABEL, refund.explanation).dangerous().recommended()
+            }
+            Some(_) => Action::off(Verb::Retry, LABEL, refund.explanation),
+        }
+    }
+
+    pub fn needs_live_notice(&self, ledger: &Ledger) -> bool {
+        self.charge.live && self.charge.kept() > 0 && !ledger.sent_live_refund
+    }
+
+    /// Oldest first.
+    pub fn timeline(&self) -> Vec<Event> {
+        let charge = &self.charge;
+        let money = charge.money(charge.taken());
+        let card = charge.card().map(|card| format!(" on {card}")).unwrap_or_default();
+        let (tone, text) = match charge.status {
+            ChargeStatus::Declined => (Tone::Quiet, format!("{money} declined{card}.")),
+            ChargeStatus::Processing => (Tone::Busy, format!("{money} is being processed{card}.")),
+            ChargeStatus::Held => (Tone::Busy, format!("{money} held{card}, not captured.")),
+            ChargeStatus::Released => (Tone::Quiet, format!("{money} held{card}, and later released.")),
+            ChargeStatus::Captured => (Tone::Good, format!("{money} charged{card}.")),
+        };
+        let refunds = charge.refunds.iter().map(|refund| {
+            let (money, origin) =
+                (charge.money(refund.amount), if refund.asked_by.is_some() { "from" } else { "outside" });
+            let reason = refund.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            let (tone, end) = match refund.status {
+                RefundStatus::Succeeded => (Tone::Good, "went through"),
+                RefundStatus::Pending => (Tone::Busy, "is pending"),
+                RefundStatus::Failed => (Tone::Bad, "failed"),
+            };
+            Event {
+                at: refund.created,
+                tone,
+                text: format!("A refund of {money}, made {origin} Unstuck, {end}{reason}."),
+            }
+        });
+        [Event { at: charge.created, tone, text }]
+            .into_iter()
+            .chain(refunds)
+            .chain(self.history.events())
+            .collect()
+    }
+
+    fn why_not_refund(&self) -> Option<String> {
+        let why = match self.state() {
+            PaymentState::Refunding => "It is already on its way back to the customer.",
+            PaymentState::Refunded => "It has been refunded in full.",
+            PaymentState::Released => "The hold has been released, and no money was taken.",
+            PaymentState::Declined => "It was declined, and no money was taken.",
+            PaymentState::Processing => {
+                "It is still being processed, and cannot be refunded before that ends."
+            }
+            PaymentState::Disputed => {
+                "The customer has disputed it, and a refund could pay them twice. Answer the dispute in Stripe."
+            }
+            _ if self.standing.role != Role::Keeper => return self.standing.obstacle.clone(),
+            _ if self.standing.order_id.is_some() => {
+                "It has a duplicate, and this is the charge that pays its order. To refund it too, compensate the order."
+            }
+            _ => {
+                "It has a duplicate, and this is the charge that stays. To refund it too, use Stripe's dashboard."
+            }
+        };
+        Some(why.into())
+    }
+
+    fn why(&self) -> Option<String> {
+        let (charge, standing) = (&self.charge, &self.standing);
+        let order = standing.order_id.as_deref().unwrap_or_default();
+        if let Some(refund) = self.active_refund() {
+            return Some(format!(
+                "{}.",
+                refund.note.as_deref().unwrap_or("The refund is on its way to Stripe")
+            ));
+        }
+        if let Some(failed) = self.failed_refund() {
+            return Some(format!(
+                "The refund of {} failed. {}.",
+                charge.money(failed.amount),
+                capitalised(failed.cause)
+            ));
+        }
+        Some(match (self.state(), standing.role, &standing.twin) {
+            (PaymentState::Declined, ..) => return charge.decline.clone(),
+            (PaymentState::Disputed, ..) => "The customer has disputed it with their bank.".into(),
+            (PaymentState::Refunding, ..) => "Its refund is pending at Stripe.".into(),
+            (PaymentState::Refunded | PaymentState::Released, _, Some(twin)) => {
+                format!("It repeated {}.", twin.id)
+            }
+            (_, Role::Extra, Some(twin)) => format!("An extra charge: it repeats {}.", twin.id),
+            (PaymentState::Captured | PaymentState::Held, Role::Owed, _) => {
+                format!("Order {order} is not going ahead.")
+            }
+            _ if standing.order_id.is_some() => format!("For order {order}."),
+            _ if charge.renewal => "A subscription renewal.".into(),
+            _ => "It matches no order.".into(),
+        })
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+impl Work for Payments {
+    type Facts = PaymentFacts;
+    type More = PaymentMore;
+
+    async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<PaymentFacts>>> {
+        let (limit, state) = (query.limit()?, query.state::<PaymentState>()?);
+        let (before, before_id) = query.after_time()?;
+        let in_state = if state.is_some() { "state = $4" } else { "$4 = ''" };
+        let page = table::matching(&format!(
+            "(created_at, id) < ($1, $2) AND {in_state} ORDER BY created_at DESC, id DESC LIMIT $3"
+        ));
+        let page = page.bind(before).bind(before_id).bind(limit).bind(state.map_or("", PaymentState::as_str));
+        let (payments, ledger) = (table::fetch(db, page).await?, Ledger::read(db).await?);
+        Ok(Page::by_time(payments.iter().map(|payment| payment.item(&ledger)).collect(), limit))
+    }
+
+    async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
+        let rows = sql("SELECT state, count(*) FROM unstuck_payments GROUP BY state").all(db).await?;
+        Ok(StateCount::tally(PaymentState::ALL, &rows, PaymentState::tone))
+    }
+
+    async fn find(db: &mut Db, id: &str) -> Result<Option<Item<PaymentFacts>>> {
+        let ledger = Ledger::read(db).await?;
+        Ok(table::find(db, id).await?.map(|payment| payment.item(&ledger)))
+    }
+
+    async fn details(db: &mut Db, item: &Item<PaymentFacts>) -> Result<(Vec<Event>, PaymentMore)> {
+        let (payment, ledger) = (load(db, &item.id).await?, Ledger::read(db).await?);
+        let related = table::by(db, "id", payment.standing.related.clone()).await?;
+        let related = related.iter().map(|each| each.item(&ledger)).collect();
+        Ok((
+            payment.timeline(),
+            PaymentMore { session_id: payment.charge.session, customer_id: payment.charge.customer, related },
+        ))
+    }
+
+    async fn lock(tx: &mut Tx, _: &str) -> Result<()> {
+        Ledger::lock(tx).await.map(drop)
+    }
+
+    async fn apply(tx: &mut Tx, item: &Item<PaymentFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
+        Self::command(tx, &item.id, instruction).await
+    }
+}
+
+impl Payments {
+    /// Carries out a command that the payment's actions allow. Needs the ledger's lock.
+    pub async fn command(tx: &mut Tx, id: &str, instruction: &Instruction<'_>) -> Result<Outcome> {
+        let (mut payment, now) = (load(tx, id).await?, tx.now().await?);
+        let detail = if instruction.verb == Verb::Reconcile {
+            let asking = sql("INSERT INTO unstuck_rereads (reference, asked_at, command_id) VALUES ($1, @now, $2)
+                 ON CONFLICT (reference) DO UPDATE SET asked_at = excluded.asked_at, command_id = excluded.command_id
+                 WHERE unstuck_rereads.command_id IS NULL");
+            if asking.bind(id).bind(instruction.command_id).execute(tx).await? == 0 {
+                return Ok(Outcome::refused("It is already waiting to be read again."));
+            }
+            payment.version += 1;
+            "It will be read again from Stripe.".into()
+        } else {
+            let effect = payment.refund_action(&Ledger::read(tx).await?).explanation;
+            let purpose =
+                if payment.standing.role == Role::Extra { Purpose::Duplicate } else { Purpose::Requested };
+            refund::ask(&mut payment, purpose, Some(instruction.command_id), now);
+            table::schedule_reviews(tx, vec![(id.to_owned(), Some(now))]).await?;
+            tx.wake(REVIEW_TOPIC).await?;
+            effect
+        };
+        table::save(tx, &[&payment]).await?;
+        tx.wake(PROVIDER_TOPIC).await?;
+        Ok(Outcome::accepted(detail))
+    }
+}
+
+async fn load(db: &mut Db, id: &str) -> Result<Payment> {
+    table::find(db, id).await?.ok_or_else(|| Error::fault(format!("Payment {id} has vanished")))
+}

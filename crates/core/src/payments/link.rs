@@ -1,0 +1,219 @@
+//! This agent's line to the provider. One agent holds it at a time, so one rate limit covers them all.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use secrecy::SecretString;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::ledger::{Ledger, Trouble};
+use super::provider::{Provider, WriteReply};
+use super::status::{KIND, NAME};
+use super::stripe::Stripe;
+use crate::call::Failure;
+use crate::config::StripeSettings;
+use crate::store::{Tx, sql};
+use crate::time::Timestamp;
+use crate::worker::{Claim, Worker, claim, registry};
+use crate::{Error, ErrorCode, Result};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+/// Brings the standing of these payments up to date, in the transaction that changed them.
+pub type Review = for<'a> fn(&'a mut Tx, Vec<String>) -> BoxFuture<'a, Result<()>>;
+
+/// Why work with the provider stopped short.
+#[derive(Debug)]
+pub enum Snag {
+    Provider(Failure),
+    Store(Error),
+}
+
+impl From<Failure> for Snag {
+    fn from(failure: Failure) -> Self {
+        Self::Provider(failure)
+    }
+}
+
+impl From<Error> for Snag {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl Snag {
+    /// Sets the provider's failures apart, for a caller that deals with those itself.
+    pub fn split<T>(result: Result<T, Self>) -> Result<Result<T, Failure>> {
+        match result {
+            Ok(value) => Ok(Ok(value)),
+            Err(Self::Provider(failure)) => Ok(Err(failure)),
+            Err(Self::Store(error)) => Err(error),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Link(Arc<Shared>);
+
+pub struct Shared {
+    pub worker: Worker,
+    pub settings: StripeSettings,
+    pub(super) review: Review,
+    /// Held while the sweep or the queue of rereads is worked on, which several loops may want at once.
+    pub(super) turn: Mutex<()>,
+    provider: Box<dyn Provider>,
+    hold: Mutex<Hold>,
+    /// Once known: how the key differs from the account whose payments the database holds, if it does.
+    mismatch: OnceCell<Option<String>>,
+}
+
+#[derive(Default)]
+struct Hold {
+    claim: Option<Claim>,
+    looked_at: Option<Instant>,
+}
+
+impl std::ops::Deref for Link {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Link {
+    pub fn new(worker: &Worker, settings: &StripeSettings, key: SecretString, review: Review) -> Self {
+        let provider = Box::new(Stripe::new(worker.http.clone(), settings.clone(), key));
+        let (turn, hold, mismatch) = Default::default();
+        Self(Arc::new(Shared {
+            worker: worker.clone(),
+            settings: settings.clone(),
+            review,
+            turn,
+            provider,
+            hold,
+            mismatch,
+        }))
+    }
+
+    /// Takes the claim if it is free, and gives it up if this agent may no longer do the work.
+    pub async fn is_held(&self) -> Result<bool> {
+        let (mut hold, worker) = (self.hold.lock().await, &self.worker);
+        if hold.looked_at.is_none_or(|at| at.elapsed() >= LOOK_EVERY) {
+            let mut db = worker.store.read().await?;
+            let able = registry::able_agents(&mut db, KIND, NAME).await?.iter().any(|id| **id == *worker.id)
+                && !matches!(self.mismatch.get(), Some(Some(_)));
+            let holder = claim::live_holders(&mut db, [KIND.to_owned()]).await?.remove(KIND);
+            drop(db);
+            let taken_by_another = holder.as_deref().is_some_and(|id| id != &*worker.id);
+            if taken_by_another {
+                hold.claim = None;
+            } else if able != hold.claim.is_some() || able && holder.is_none() {
+                let mut tx = worker.store.write().await?;
+                claim::release(&mut tx, hold.claim.take().as_slice()).await?;
+                let wanted = [(KIND.to_owned(), "reading Stripe and sending refunds".to_owned())];
+                let acquired = claim::acquire(&mut tx, &worker.id, &wanted, able.into()).await?.pop();
+                tx.commit().await?;
+                hold.claim = acquired;
+            }
+            hold.looked_at = Some(Instant::now());
+        }
+        Ok(hold.claim.is_some() && !worker.lease.remaining().is_zero())
+    }
+
+    /// A transaction that holds the claim and the ledger's lock, with the time. It books the reads so far.
+    pub async fn write(&self) -> Result<(Tx, Timestamp)> {
+        let claim = self.hold.lock().await.claim.clone();
+        let claim =
+            claim.ok_or_else(|| Error::new(ErrorCode::Superseded, "Another agent has taken over Stripe"))?;
+        let mut tx = self.worker.store.write().await?;
+        if let Err(error) = claim.hold(&mut tx).await {
+            drop(tx);
+            if error.code == ErrorCode::Superseded {
+                self.hold.lock().await.claim.take_if(|held| *held == claim);
+            }
+            return Err(error);
+        }
+        Ledger::lock(&mut tx).await?;
+        let (now, reads) = (tx.now().await?, self.provider.take_reads());
+        if reads > 0 {
+            Ledger::update(&mut tx, |ledger| ledger.budget.spend(reads, now)).await?;
+        }
+        Ok((tx, now))
+    }
+
+    pub async fn ledger(&self) -> Result<(Ledger, Timestamp)> {
+        Ledger::with_time(&mut self.worker.store.read().await?).await
+    }
+
+    pub async fn now(&self) -> Result<Timestamp> {
+        self.worker.store.read().await?.now().await
+    }
+
+    /// Ends an order's unpaid attempts. Returns why they were left open, if the key may not end them.
+    pub async fn close_attempts(
+        &self,
+        order_id: &str,
+        references: &[String],
+    ) -> Result<Option<String>, Snag> {
+        Ok(match self.provider().await?.close_attempts(order_id, references).await? {
+            WriteReply::Denied(cause) => Some(cause),
+            _ => None,
+        })
+    }
+
+    /// Refuses a key for another account: there, every order would look unpaid.
+    pub(super) async fn provider(&self) -> Result<&dyn Provider, Snag> {
+        match self.mismatch.get_or_try_init(|| self.compare_accounts()).await? {
+            None => Ok(&*self.provider),
+            Some(mismatch) => Err(Error::config(mismatch.clone()).into()),
+        }
+    }
+
+    pub(super) async fn note_trouble(&self, failure: &Failure) -> Result<()> {
+        let (mut tx, now) = self.write().await?;
+        let (cause, refused) = (failure.cause().to_owned(), matches!(failure, Failure::Refused { .. }));
+        let note = |ledger: &mut Ledger| {
+            let since = ledger.trouble.as_ref().map_or(now, |earlier| earlier.since);
+            ledger.trouble = Some(Trouble { cause, since, last_at: now, refused });
+        };
+        Ledger::update(&mut tx, note).await?;
+        tx.commit().await
+    }
+
+    async fn compare_accounts(&self) -> Result<Option<String>, Snag> {
+        let (account, live) = (self.provider.account().await?, self.provider.is_live());
+        let (mut tx, _) = self.write().await?;
+        let has_payments =
+            sql("SELECT id FROM unstuck_payments LIMIT 1").optional_value::<String>(&mut tx).await?.is_some();
+        let describe = |account: &Option<String>, live| {
+            format!(
+                "{} in {} mode",
+                account.as_deref().unwrap_or("an account"),
+                if live { "live" } else { "test" }
+            )
+        };
+        let compare = |ledger: &mut Ledger| {
+            let other_account =
+                ledger.account.as_ref().zip(account.as_ref()).is_some_and(|(own, new)| own != new);
+            let differs = other_account || ledger.live.is_some_and(|own| own != live);
+            if differs && has_payments {
+                let (own, new) =
+                    (describe(&ledger.account, ledger.live == Some(true)), describe(&account, live));
+                let mismatch =
+                    format!("This database holds the payments of {own}, and the key is for {new}.");
+                ledger.foreign_key = Some((self.worker.id.to_string(), mismatch.clone()));
+                return Some(mismatch);
+            }
+            if differs {
+                *ledger = Ledger::default();
+            }
+            (ledger.account, ledger.live) = (account.or(ledger.account.take()), Some(live));
+            None
+        };
+        let mismatch = Ledger::update(&mut tx, compare).await?;
+        tx.commit().await?;
+        Ok(mismatch)
+    }
+}

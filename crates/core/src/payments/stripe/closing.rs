@@ -1,0 +1,69 @@
+//! A declined or untouched attempt can still be paid, so it is ended before its order is.
+
+use std::collections::BTreeSet;
+
+use reqwest::StatusCode;
+
+use super::objects::{Identified, Intent, List};
+use super::{Stripe, next_after, page, search};
+use crate::call::Failure;
+use crate::payments::provider::WriteReply;
+
+const UNPAID: [&str; 3] = ["requires_payment_method", "requires_confirmation", "requires_action"];
+/// Sessions cannot be filtered by order. One that is missed ends by itself within a day.
+const MOST_SESSION_PAGES: usize = 10;
+
+pub async fn close_attempts(
+    stripe: &Stripe,
+    order_id: &str,
+    references: &[String],
+) -> Result<WriteReply<()>, Failure> {
+    let with_prefix = |prefix| references.iter().filter(move |reference| reference.starts_with(prefix));
+    let mut sessions = open_sessions_naming(stripe, order_id).await?;
+    for id in with_prefix("cs_") {
+        let open = stripe.session(id).await?.filter(|session| session.status.as_deref() == Some("open"));
+        sessions.extend(open.map(|session| session.id));
+    }
+    // Expiring a session cancels its intent, which cannot be cancelled directly.
+    for id in &sessions {
+        if let denied @ WriteReply::Denied(_) =
+            end(stripe, vec!["checkout", "sessions", id, "expire"]).await?
+        {
+            return Ok(denied);
+        }
+    }
+    let mut intents: BTreeSet<String> = with_prefix("pi_").cloned().collect();
+    let query = page([("query", search::order_clause(stripe, order_id))], None);
+    // Search is not offered in every country.
+    let found = stripe.0.get_unless(StatusCode::BAD_REQUEST, &["payment_intents", "search"], &query).await?;
+    intents.extend(found.into_iter().flat_map(|list: List<Identified>| list.data).map(|intent| intent.id));
+    for id in &intents {
+        let intent: Option<Intent> =
+            stripe.0.get_unless(StatusCode::NOT_FOUND, &["payment_intents", id], &Vec::new()).await?;
+        if intent.is_some_and(|intent| UNPAID.contains(&&*intent.status))
+            && let denied @ WriteReply::Denied(_) = end(stripe, vec!["payment_intents", id, "cancel"]).await?
+        {
+            return Ok(denied);
+        }
+    }
+    Ok(WriteReply::Done(()))
+}
+
+/// No idempotency key: ending a thing twice is harmless, and a stored 500 would block it for a day.
+pub async fn end(stripe: &Stripe, path: Vec<&str>) -> Result<WriteReply<()>, Failure> {
+    Ok(stripe.0.post::<Identified>(&path, &Vec::new(), None).await?.map(drop))
+}
+
+async fn open_sessions_naming(stripe: &Stripe, order_id: &str) -> Result<BTreeSet<String>, Failure> {
+    let (mut found, mut after) = (BTreeSet::new(), None);
+    for _ in 0..MOST_SESSION_PAGES {
+        let list = stripe.sessions_where("status", "open", after.as_deref()).await?;
+        after = next_after(&list, |session| &session.id);
+        let own = list.data.into_iter().filter(|session| session.names_order(stripe.order_key(), order_id));
+        found.extend(own.map(|session| session.id));
+        if after.is_none() {
+            break;
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,4 @@
+mod findings;
+mod flows;
+mod reconciling;
+mod support;

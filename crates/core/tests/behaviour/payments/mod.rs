@@ -1,0 +1,4 @@
+mod refunds;
+pub mod shop;
+mod sweep;
+mod webhooks;
