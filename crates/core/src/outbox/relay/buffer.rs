@@ -84,6 +84,9 @@ pub(super) struct Buffer {
     chains: HashMap<i64, Chain>,
     /// Keys whose chain has something waiting and nothing on the wire.
     ready: VecDeque<i64>,
+    /// The same for chains that start with a retry. The two take turns, so neither starves the other.
+    ready_retries: VecDeque<i64>,
+    turns: u64,
     parcels: i64,
     bytes: i64,
     parked_chains: i64,
@@ -96,8 +99,7 @@ impl Buffer {
         (room.parcels >= MAX_PARCELS / 8 && room.bytes >= MAX_BYTES / 8).then_some(room)
     }
 
-    /// Retries have room of their own, so that a full buffer does not starve them. They cannot take all
-    /// of the pending deliveries' room either, since they go first and leave when they fail.
+    /// Retries have room of their own, so that a full buffer does not starve them.
     pub(super) fn room_for_due(&self) -> Option<Room> {
         let parcels = (MAX_DUE_KEYS - self.parked_chains).min(2 * MAX_PARCELS - self.parcels);
         let room = Room { parcels, bytes: (2 * MAX_BYTES - self.bytes).min(MAX_BYTES / 2) };
@@ -109,7 +111,7 @@ impl Buffer {
     }
 
     pub(super) fn has_ready(&self) -> bool {
-        !self.ready.is_empty()
+        !(self.ready.is_empty() && self.ready_retries.is_empty())
     }
 
     pub(super) fn has_results(&self) -> bool {
@@ -142,10 +144,10 @@ impl Buffer {
     /// Takes the first parked deliveries of keys that have no chain, each key's in order.
     pub(super) fn add_due(&mut self, parcels: Vec<Parcel>) {
         for parcel in parcels {
-            let key = parcel.key_hash;
+            let (key, retry) = (parcel.key_hash, parcel.attempts > 0);
             if self.push(parcel, true) {
                 self.parked_chains += 1;
-                self.ready.push_front(key);
+                if retry { &mut self.ready_retries } else { &mut self.ready }.push_back(key);
             }
         }
     }
@@ -161,9 +163,16 @@ impl Buffer {
         began
     }
 
-    /// The next delivery to send. `finish` must follow.
-    pub(super) fn next(&mut self, newest: bool) -> Option<Parcel> {
-        let key = if newest { self.ready.pop_back() } else { self.ready.pop_front() }?;
+    /// The next delivery to send. `finish` must follow. Probes come from both ends of the backlog, so
+    /// that a run of bad messages does not pass for an outage.
+    pub(super) fn next(&mut self, probe: bool) -> Option<Parcel> {
+        self.turns += 1;
+        let key = match (self.turns.is_multiple_of(2), probe) {
+            (true, false) => self.ready_retries.pop_front(),
+            (true, true) => self.ready.pop_back(),
+            _ => None,
+        };
+        let key = key.or_else(|| self.ready.pop_front()).or_else(|| self.ready_retries.pop_front())?;
         let chain = self.chains.get_mut(&key)?;
         let parcel = chain.waiting.pop_front()?;
         chain.on_the_wire = Some(parcel.position);
@@ -208,6 +217,7 @@ impl Buffer {
             }
         }
         self.ready.retain(|key| !emptied.contains(key));
+        self.ready_retries.retain(|key| !emptied.contains(key));
         for key in emptied {
             if self.chains[&key].parked {
                 self.results.parked_keys.insert(key);

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use super::buffer::{Buffer, FailedAttempt, Health, Parcel};
-use super::gate::{Gate, Turn};
+use super::gate::Gate;
 use crate::cause;
 use crate::config::Destination;
 use crate::outbox::state::{Blame, Rejection};
@@ -123,10 +123,9 @@ impl Shared {
         if self.worker.lease.remaining().is_zero() {
             return Err(None);
         }
-        let parcel = match state.gate.turn(Instant::now()) {
-            Turn::Go { newest } => state.buffer.next(newest).expect("a ready key has a parcel"),
-            Turn::Wait(until) => return Err(until),
-        };
+        state.gate.admit(Instant::now())?;
+        let probe = state.gate.is_down();
+        let parcel = state.buffer.next(probe).expect("a ready key has a parcel");
         if state.buffer.has_ready() && state.gate.has_room() {
             self.work.notify_one();
         }

@@ -9,6 +9,7 @@ on_both!(
     a_dead_destination_holds_only_itself_and_recovers_unaided,
     an_outage_longer_than_the_window_is_probed_and_costs_no_clicks,
     recovery_starts_with_one_request_at_a_time,
+    good_messages_get_through_among_many_more_bad_ones,
     a_destination_that_answers_gone_is_paused,
     the_rate_limit_is_never_exceeded,
     an_unrouted_message_alerts_and_goes_out_once_it_has_a_destination,
@@ -47,10 +48,21 @@ async fn an_outage_longer_than_the_window_is_probed_and_costs_no_clicks(db: Test
     assert_eq!(db.alert("destination-down").await["title"], "Destination shop is down");
     let before = receiver.count();
     eventually("a probe", async || (receiver.count() > before).then_some(())).await;
-    assert!(receiver.count() < 40, "{} requests to a destination that is down", receiver.count());
+    // At most 12 before it counts as down, and 40 probes until they are 10 s apart.
+    assert!(receiver.count() < 60, "{} requests to a destination that is down", receiver.count());
 
     receiver.answer(|_| Answer::status(204));
     until_count(&db, "sent", 500).await;
+}
+
+async fn good_messages_get_through_among_many_more_bad_ones(db: TestDb) {
+    let receiver = Receiver::start().await;
+    receiver.answer(|request| Answer::status(if request.text().starts_with("good") { 204 } else { 500 }));
+    db.publish_many("t", "'bad' || i", 500).await;
+    db.publish_many("t", "CASE WHEN i % 10 = 0 THEN 'good' ELSE 'worse' END || i", 1000).await;
+    let _agent =
+        db.agent(&destination("shop", "*", &receiver, "retry = { period = '1h', window = '2h' }")).await;
+    until_count(&db, "sent", 100).await;
 }
 
 async fn recovery_starts_with_one_request_at_a_time(db: TestDb) {
