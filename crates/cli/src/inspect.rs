@@ -192,6 +192,9 @@ fn write_fields(text: &mut String, value: &Value, depth: usize) {
             continue;
         }
         let _ = match value {
+            Value::String(lines) if lines.contains('\n') => {
+                writeln!(text, "{indent}{name}:\n{indent}  {}", lines.trim_end().replace('\n', &format!("\n{indent}  ")))
+            }
             Value::Object(_) | Value::Array(_) => writeln!(text, "{indent}{name}:"),
             Value::String(string) => writeln!(text, "{indent}{name}: {string}"),
             scalar => writeln!(text, "{indent}{name}: {scalar}"),
@@ -200,7 +203,7 @@ fn write_fields(text: &mut String, value: &Value, depth: usize) {
     }
 }
 
-/// An amount, a step or another item, which a whole outline would bury.
+/// An amount, a step, a setting, a time or another item, which a whole outline would bury.
 fn in_one_line(value: &Value) -> Option<String> {
     let field = |name| value.get(name).and_then(Value::as_str);
     let amount = || field("currency").and(field("text")).map(str::to_owned);
@@ -209,7 +212,8 @@ fn in_one_line(value: &Value) -> Option<String> {
         Some(format!("{}, {}", field("name")?, field("state")?))
             .filter(|_| value.as_object().is_some_and(|all| all.len() == 2))
     };
-    amount().or_else(item).or_else(step)
+    let setting = || Some(format!("{}: {}", value[0].as_str()?, value[1].as_str()?)).filter(|_| value[2].is_null());
+    amount().or_else(item).or_else(step).or_else(setting).or_else(|| field("in_words").map(str::to_owned))
 }
 
 fn or_none(text: String) -> String {

@@ -161,7 +161,7 @@ fn actions(row: &Row, latest: Option<RunState>) -> Vec<Action> {
             Action::allowed(
                 Verb::Run,
                 "Run now",
-                format!("Runs {action} {when}. This uses up no scheduled time."),
+                format!("Runs `{action}` {when}. This uses up no scheduled time."),
             )
         }
     };

@@ -27,7 +27,7 @@ pub fn actions(run: &Run, plan: Option<&Plan>) -> Vec<Action> {
                 off(&format!("The run is {state}. Wait for it, or give it up."))
             }
             (_, Some(hindrance)) => off(hindrance),
-            (Some(Some(task)), None) => Action::allowed(verb, label, format!("Runs {task} {effect}")),
+            (Some(Some(task)), None) => Action::allowed(verb, label, format!("Runs `{task}` {effect}")),
         }
     };
     let may_have_worked = state == Interrupted && plan.is_some_and(|plan| plan.rules.retry.is_none());
