@@ -193,7 +193,11 @@ fn write_fields(text: &mut String, value: &Value, depth: usize) {
         }
         let _ = match value {
             Value::String(lines) if lines.contains('\n') => {
-                writeln!(text, "{indent}{name}:\n{indent}  {}", lines.trim_end().replace('\n', &format!("\n{indent}  ")))
+                writeln!(
+                    text,
+                    "{indent}{name}:\n{indent}  {}",
+                    lines.trim_end().replace('\n', &format!("\n{indent}  "))
+                )
             }
             Value::Object(_) | Value::Array(_) => writeln!(text, "{indent}{name}:"),
             Value::String(string) => writeln!(text, "{indent}{name}: {string}"),
@@ -212,7 +216,8 @@ fn in_one_line(value: &Value) -> Option<String> {
         Some(format!("{}, {}", field("name")?, field("state")?))
             .filter(|_| value.as_object().is_some_and(|all| all.len() == 2))
     };
-    let setting = || Some(format!("{}: {}", value[0].as_str()?, value[1].as_str()?)).filter(|_| value[2].is_null());
+    let setting =
+        || Some(format!("{}: {}", value[0].as_str()?, value[1].as_str()?)).filter(|_| value[2].is_null());
     amount().or_else(item).or_else(step).or_else(setting).or_else(|| field("in_words").map(str::to_owned))
 }
 

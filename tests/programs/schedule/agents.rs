@@ -1,7 +1,10 @@
 //! Several agents on one database, and what happens when one of them, or the database, goes.
 
+use std::fs::read_to_string;
+
 use chrono::DateTime;
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 use unstuck_core::store::Engine;
 use unstuck_testkit::{Proxy, TestDb, eventually, on_both};
@@ -16,6 +19,7 @@ on_both!(
     a_frozen_agents_result_is_refused_and_shown,
     a_frozen_agents_command_is_killed_before_the_backup_repeats_it,
     a_dead_agents_command_is_killed_and_the_backup_takes_over,
+    a_command_that_outlives_its_warden_too_is_killed_at_the_takeover,
     the_agent_outlasts_the_database_and_the_attempt_follows_its_policy,
     sigterm_lets_a_short_step_finish_and_interrupts_a_long_one,
     a_command_gets_no_supervisor_pipe_and_its_output_no_secret,
@@ -110,6 +114,19 @@ async fn a_frozen_agents_command_is_killed_before_the_backup_repeats_it(db: Test
 
 async fn a_dead_agents_command_is_killed_and_the_backup_takes_over(db: TestDb) {
     let (primary, _backup, id) = primary_and_backup(&db).await;
+    primary.signal(Signal::SIGKILL);
+    assert_backup_took_over(&db, &id).await;
+}
+
+async fn a_command_that_outlives_its_warden_too_is_killed_at_the_takeover(db: TestDb) {
+    let (primary, _backup, id) = primary_and_backup(&db).await;
+    freeze(&db, &primary).await;
+    let threads = std::fs::read_dir(format!("/proc/{}/task", primary.child.id().unwrap())).unwrap();
+    let children: String =
+        threads.map(|thread| read_to_string(thread.unwrap().path().join("children")).unwrap()).collect();
+    let is_warden = |id: &&str| read_to_string(format!("/proc/{id}/cmdline")).unwrap() == "unstuck\0warden\0";
+    let warden = children.split_whitespace().find(is_warden).unwrap();
+    kill(Pid::from_raw(warden.parse().unwrap()), Signal::SIGKILL).unwrap();
     primary.signal(Signal::SIGKILL);
     assert_backup_took_over(&db, &id).await;
 }

@@ -23,7 +23,7 @@ pub const TRIP_EXIT_CODE: i32 = 70;
 /// Every loop that an agent runs. It touches no database, so a wrong config fails here with nothing changed.
 pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     let mut loops: Vec<Box<dyn Loop>> =
-        vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser(worker.clone()))];
+        vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser::new(worker))];
     loops.extend(outbox::loops(worker)?);
     loops.extend(schedule::loops(worker)?);
     loops.extend(orders::loops(worker)?);

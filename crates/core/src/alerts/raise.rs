@@ -13,7 +13,25 @@ const PAUSE: Duration = Duration::from_secs(2);
 const SETTLE: Duration = Duration::from_secs(5);
 
 /// The loop that keeps condition alerts in step with the modules' problems.
-pub struct Raiser(pub Worker);
+pub struct Raiser {
+    worker: Worker,
+    /// The registry's stamp when it last had no problem.
+    registry_sound_at: Option<Vec<String>>,
+}
+
+impl Raiser {
+    pub fn new(worker: &Worker) -> Self {
+        Self { worker: worker.clone(), registry_sound_at: None }
+    }
+
+    async fn registry_problems(&mut self, db: &mut Db) -> Result<Vec<Problem>> {
+        let stamp = Some(registry::stamp(db).await?);
+        let problems =
+            if stamp == self.registry_sound_at { Vec::new() } else { registry::problems(db).await? };
+        self.registry_sound_at = stamp.filter(|_| problems.is_empty());
+        Ok(problems)
+    }
+}
 
 impl Loop for Raiser {
     fn name(&self) -> String {
@@ -22,15 +40,16 @@ impl Loop for Raiser {
 
     fn pass(&mut self) -> BoxFuture<'_, Result<Duration>> {
         Box::pin(async {
-            let mut db = self.0.store.read().await?;
-            let problems = problems(&mut db).await?;
+            let mut db = self.worker.store.read().await?;
+            let mut problems = problems(&mut db).await?;
+            problems.extend(self.registry_problems(&mut db).await?);
             let open: Vec<Problem> =
                 sql("SELECT * FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0")
                     .all(&mut db)
                     .await?;
             drop(db);
             if !(problems.is_empty() && open.is_empty()) {
-                let mut tx = self.0.store.write().await?;
+                let mut tx = self.worker.store.write().await?;
                 keep_in_step(&mut tx, problems, open).await?;
                 tx.commit().await?;
             }
@@ -40,8 +59,7 @@ impl Loop for Raiser {
 }
 
 async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
-    let mut problems = registry::problems(db).await?;
-    problems.extend(outbox::problems(db).await?);
+    let mut problems = outbox::problems(db).await?;
     problems.extend(schedule::problems(db).await?);
     problems.extend(orders::problems(db).await?);
     Ok(problems)

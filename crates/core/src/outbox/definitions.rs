@@ -53,7 +53,7 @@ pub async fn register(tx: &mut Tx, config: &Config) -> Result<()> {
 /// Registers new destinations ahead of their agent, so that their messages are kept for them from now on.
 pub async fn announce(tx: &mut Tx, config: &Config) -> Result<()> {
     for destination in &config.destinations {
-        registry::announce(tx, &definition(destination)?).await?;
+        registry::announce(tx, &[definition(destination)?]).await?;
     }
     register(tx, config).await
 }

@@ -98,15 +98,14 @@ pub async fn register(tx: &mut Tx, config: &Config) -> Result<()> {
 /// left empty: the schedule starts with the first agent, not with times that an older cron has served.
 pub async fn announce(tx: &mut Tx, config: &Config) -> Result<()> {
     let now = tx.now().await?;
-    for activity in &config.activities {
-        registry::announce(tx, &definition(activity)?).await?;
-        sql("INSERT INTO unstuck_activities (name, timing, next_at) VALUES ($1, '', $2) ON CONFLICT DO NOTHING")
-            .bind(&*activity.name)
-            .bind(activity.rules.timing.after(now))
-            .execute(tx)
-            .await?;
-    }
-    Ok(())
+    registry::announce(tx, &definitions(config)?).await?;
+    sql("INSERT INTO unstuck_activities (name, timing, next_at)
+         SELECT name, '', next_at FROM @batch WHERE true ORDER BY name ON CONFLICT DO NOTHING")
+    .texts("name", config.activities.iter().map(|activity| activity.name.to_string()))
+    .ints("next_at", config.activities.iter().map(|activity| activity.rules.timing.after(now).0))
+    .execute(tx)
+    .await
+    .map(drop)
 }
 
 pub async fn lock(tx: &mut Tx, names: impl IntoIterator<Item = String>) -> Result<Vec<Registered>> {

@@ -101,10 +101,12 @@ pub async fn interrupt_agent(tx: &mut Tx, agent_id: &str, cause: &str) -> Result
     tx.wake(TOPIC).await
 }
 
-/// A condition that the agent `$1` has the registered version of the activity `a`.
-pub const ABLE: &str = "EXISTS (SELECT 1 FROM unstuck_offers o JOIN unstuck_definitions d
-      ON d.kind = o.kind AND d.name = o.name AND d.fingerprint = o.fingerprint
-    WHERE o.kind = 'activity' AND o.name = a.name AND o.agent_id = $1)";
+/// A condition that the agent `$1` has the registered version of the activity `a`. These are look-ups by key:
+/// as a join, PostgreSQL reads every offer for each activity until it has statistics. Without the
+/// `coalesce` it expects so few matches that it compiles the query, which takes longer than running it.
+pub const ABLE: &str =
+    "coalesce((SELECT fingerprint FROM unstuck_offers o WHERE o.kind = 'activity' AND o.name = a.name AND o.agent_id = $1)
+   = (SELECT fingerprint FROM unstuck_definitions d WHERE d.kind = 'activity' AND d.name = a.name), false)";
 
 async fn able(tx: &mut Tx, agent_id: &str, names: Vec<String>) -> Result<HashSet<String>> {
     let able = sql(format!("SELECT name FROM unstuck_activities a WHERE name @in(name) AND {ABLE}"));

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::mpsc;
 
 use super::TOPIC;
 use super::dispatch::{self, ABLE, Begun, Ended};
-use super::execute::{Control, Executor, Tenure};
-use super::run::{RunState, UNDER_WAY};
+use super::execute::{Control, Executor, Tenure, Tree};
+use super::run::{Run, RunState, UNDER_WAY};
 use super::steps::{self, StepId};
 use crate::Result;
 use crate::store::sql;
@@ -73,47 +73,61 @@ impl Scheduler {
         })
     }
 
-    /// The activities that need an agent now, and how long it is until the next does. Also ends this
-    /// agent's steps that have been given up or taken over.
+    /// The activities that need an agent now, and how long it is until the next does.
     async fn look(&mut self) -> Result<(Vec<String>, Duration)> {
         let mut db = self.worker.store.read().await?;
         let under_way = format!(
-            "SELECT r.activity, r.state, r.agent_id FROM unstuck_runs r JOIN unstuck_activities a ON a.name = r.activity
-             WHERE r.state IN {UNDER_WAY} AND (r.agent_id = $1 OR (r.agent_id NOT IN {LIVE} AND {ABLE}))
-               AND r.agent_id IS NOT NULL"
+            "SELECT r.* FROM unstuck_runs r WHERE r.state IN {UNDER_WAY} AND r.agent_id IS NOT NULL AND (r.agent_id = $1
+               OR (r.agent_id NOT IN {LIVE} AND (SELECT {ABLE} FROM unstuck_activities a WHERE a.name = r.activity)))"
         );
-        let under_way: Vec<(String, RunState, String)> =
-            sql(under_way).bind(&*self.worker.id).all(&mut db).await?;
-        let mine = under_way.iter().filter(|(.., agent_id)| **agent_id == *self.worker.id);
-        let mine: HashMap<_, _> = mine.map(|(activity, state, _)| (activity, *state)).collect();
-        for (activity, (_, control)) in &self.busy {
-            match mine.get(activity) {
-                Some(RunState::Running) => {}
-                Some(_) => control.stop("a person gave it up"),
-                None => control.stop("another agent took over"),
-            }
-        }
+        let under_way: Vec<Run> = sql(under_way).bind(&*self.worker.id).all(&mut db).await?;
         let now = db.now().await?;
-        if self.last_look.replace(now).is_some_and(|last| now.since(last) > LEASE - HEARTBEAT - POLL) {
-            self.amnesty_until = Instant::now() + AMNESTY;
-        }
         let soon = format!(
             "SELECT name, wake_at FROM unstuck_activities a WHERE wake_at <= @now + $2 AND {ABLE} AND NOT EXISTS
                (SELECT 1 FROM unstuck_runs r WHERE r.activity = a.name AND r.state IN {UNDER_WAY} AND r.agent_id IS NOT NULL)
              ORDER BY wake_at LIMIT {BATCH}"
         );
         let soon: Vec<(String, Timestamp)> = sql(soon).bind(&*self.worker.id).bind(POLL).all(&mut db).await?;
+        drop(db);
+
+        self.stop_unwanted(&under_way);
         let (due, coming): (Vec<_>, Vec<_>) = soon.into_iter().partition(|(_, wake_at)| *wake_at <= now);
         let pause = coming.first().map_or(POLL, |(_, wake_at)| wake_at.since(now).min(POLL));
-        let due = due.into_iter().map(|(activity, _)| activity);
-        let may_take_over = Instant::now() >= self.amnesty_until;
-        let orphaned = under_way.into_iter().filter(|_| may_take_over).map(|(activity, ..)| activity);
+        let mut wanted = self.orphaned(under_way, now).await;
+        wanted
+            .extend(due.into_iter().map(|(activity, _)| activity).filter(|due| !self.busy.contains_key(due)));
         let room = usize::from(self.worker.config.schedule.concurrency.get()).saturating_sub(self.busy.len());
-        let room = if Tenure::of(&self.worker.lease).is_over() { 0 } else { room.min(BATCH) };
-        Ok((
-            orphaned.chain(due).filter(|activity| !self.busy.contains_key(activity)).take(room).collect(),
-            pause,
-        ))
+        wanted.truncate(if Tenure::of(&self.worker.lease).is_over() { 0 } else { room.min(BATCH) });
+        Ok((wanted, pause))
+    }
+
+    /// Ends this agent's steps that have been given up or taken over.
+    fn stop_unwanted(&self, under_way: &[Run]) {
+        let mine = under_way.iter().filter(|run| run.agent_id.as_deref() == Some(&self.worker.id));
+        let mine: HashMap<_, _> = mine.map(|run| (run.id, run.state)).collect();
+        for (step, control) in self.busy.values() {
+            match mine.get(&step.run) {
+                Some(RunState::Running) => {}
+                Some(_) => control.stop("a person gave it up"),
+                None => control.stop("another agent took over"),
+            }
+        }
+    }
+
+    /// The activities whose step is recorded as under way, though nobody is carrying it out.
+    async fn orphaned(&mut self, mut under_way: Vec<Run>, now: Timestamp) -> Vec<String> {
+        if self.last_look.replace(now).is_some_and(|last| now.since(last) > LEASE - HEARTBEAT - POLL) {
+            self.amnesty_until = Instant::now() + AMNESTY;
+        }
+        let may_take_over = Instant::now() >= self.amnesty_until;
+        under_way.retain(|run| may_take_over && !self.busy.contains_key(&run.activity));
+        // If the warden was killed with its agent, their commands may still be running on this machine.
+        let kills = under_way.iter().filter_map(|run| {
+            let mut tree = Tree::of(run.agent_id.as_ref()?, StepId::latest_of(run));
+            Some(tokio::task::spawn_blocking(move || tree.kill()))
+        });
+        join_all(kills).await;
+        under_way.into_iter().map(|run| run.activity).collect()
     }
 
     /// True if a step ended or began.

@@ -11,7 +11,7 @@ use super::presence::LIVE;
 use crate::Result;
 use crate::cause::count_of;
 use crate::item::{Action, Problem, Severity, Verb};
-use crate::store::{Db, Json, Tx, sql};
+use crate::store::{Db, Json, Query, Tx, sql};
 
 #[derive(Debug, Clone)]
 pub struct Definition {
@@ -38,13 +38,7 @@ impl Definition {
 
 /// Makes these the registered definitions, and notes that this agent has them.
 pub async fn register(tx: &mut Tx, agent_id: &str, definitions: &[Definition]) -> Result<()> {
-    let with_definitions = |statement: &'static str| {
-        sql(statement)
-            .texts("kind", definitions.iter().map(|definition| definition.kind.to_owned()))
-            .texts("name", definitions.iter().map(|definition| definition.name.clone()))
-            .texts("fingerprint", definitions.iter().map(|definition| definition.fingerprint.clone()))
-            .texts("summary", definitions.iter().map(|definition| definition.summary.clone()))
-    };
+    let with_definitions = |statement| in_batch(statement, definitions);
     with_definitions(
         "INSERT INTO unstuck_definitions (kind, name, fingerprint, summary)
          SELECT kind, name, fingerprint, summary FROM @batch WHERE true ORDER BY kind, name
@@ -63,16 +57,19 @@ pub async fn register(tx: &mut Tx, agent_id: &str, definitions: &[Definition]) -
     .map(drop)
 }
 
-/// Registers a definition ahead of any agent, unless it is registered already.
-pub async fn announce(tx: &mut Tx, definition: &Definition) -> Result<()> {
-    sql("INSERT INTO unstuck_definitions (kind, name, fingerprint, summary) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
-        .bind(definition.kind)
-        .bind(&definition.name)
-        .bind(&definition.fingerprint)
-        .bind(&definition.summary)
-        .execute(tx)
-        .await
-        .map(drop)
+/// Registers definitions ahead of any agent, except those that are registered already.
+pub async fn announce(tx: &mut Tx, definitions: &[Definition]) -> Result<()> {
+    let unknown = "INSERT INTO unstuck_definitions (kind, name, fingerprint, summary)
+        SELECT kind, name, fingerprint, summary FROM @batch WHERE true ORDER BY kind, name ON CONFLICT DO NOTHING";
+    in_batch(unknown, definitions).execute(tx).await.map(drop)
+}
+
+fn in_batch(statement: &'static str, definitions: &[Definition]) -> Query {
+    sql(statement)
+        .texts("kind", definitions.iter().map(|definition| definition.kind.to_owned()))
+        .texts("name", definitions.iter().map(|definition| definition.name.clone()))
+        .texts("fingerprint", definitions.iter().map(|definition| definition.fingerprint.clone()))
+        .texts("summary", definitions.iter().map(|definition| definition.summary.clone()))
 }
 
 /// A subquery for the `kind`, `name` and `agent_id` of every offer that matches the registry.
@@ -128,6 +125,16 @@ pub async fn forget(tx: &mut Tx, kind: &str, name: &str) -> Result<()> {
         .execute(tx)
         .await
         .map(drop)
+}
+
+/// Changes whenever `problems` may have, and costs far less with thousands of definitions.
+pub async fn stamp(db: &mut Db) -> Result<Vec<String>> {
+    sql(format!(
+        "SELECT id FROM {LIVE} AS live UNION ALL SELECT CAST(count(*) AS TEXT) FROM unstuck_definitions
+         UNION ALL SELECT CAST(count(*) AS TEXT) FROM unstuck_agents ORDER BY 1"
+    ))
+    .values(db)
+    .await
 }
 
 /// Agents that disagree with the registry, and definitions that no live agent has.

@@ -11,7 +11,7 @@ use super::warden::Link;
 use super::{Limits, Output, briefing};
 use crate::config::Argv;
 use crate::schedule::dispatch::Begun;
-use crate::schedule::steps::{Ending, StepOutcome};
+use crate::schedule::steps::{Ending, StepId, StepOutcome};
 
 /// Between asking a command to end and killing it.
 const CLEAN_UP_TIME: Duration = Duration::from_secs(1);
@@ -19,14 +19,21 @@ const CLEAN_UP_TIME: Duration = Duration::from_secs(1);
 const DRAIN_TIME: Duration = Duration::from_millis(250);
 
 pub async fn run(argv: &Argv, folder: &Path, step: &Begun, mut limits: Limits<'_>, warden: &Link) -> Ending {
-    let mut tree = Tree::unborn();
+    let mut tree = Tree::of(step.run.agent_id.as_deref().unwrap_or_default(), StepId::latest_of(&step.run));
     // The warden hears first, so that there is no moment at which the agent's death would leave it running.
     if let Err(error) = warden.hold(&tree, limits.tenure.left()).await {
         return Ending::new(StepOutcome::NotStarted, format!("its warden cannot be started: {error}"));
     }
     let started = match limits.breach(false) {
         Some(breach) => Err(breach),
-        None => spawn(argv, folder, step, &tree).map_err(|error| Ending::of_spawn(&argv.program, &error)),
+        None => {
+            // Spawning waits for the program to load. A hundred at once would hold up the heartbeat.
+            let mut command = prepare(argv, folder, step, &tree);
+            let spawned = tokio::task::spawn_blocking(move || command.spawn()).await;
+            spawned
+                .unwrap_or_else(|lost| Err(lost.into()))
+                .map_err(|error| Ending::of_spawn(&argv.program, &error))
+        }
     };
     let ending = match started {
         Ok(child) => {
@@ -39,7 +46,7 @@ pub async fn run(argv: &Argv, folder: &Path, step: &Begun, mut limits: Limits<'_
     ending
 }
 
-fn spawn(argv: &Argv, folder: &Path, step: &Begun, tree: &Tree) -> std::io::Result<Child> {
+fn prepare(argv: &Argv, folder: &Path, step: &Begun, tree: &Tree) -> Command {
     let program = Path::new(&argv.program);
     let from_search_path = program.components().count() == 1;
     let mut command = Command::new(if from_search_path { program.to_owned() } else { folder.join(program) });
@@ -49,7 +56,8 @@ fn spawn(argv: &Argv, folder: &Path, step: &Begun, tree: &Tree) -> std::io::Resu
     #[cfg(unix)]
     command.process_group(0);
     // The agent's own input and output are its supervisor's pipes.
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
 }
 
 async fn follow(mut child: Child, tree: &Tree, mut limits: Limits<'_>, warden: &Link) -> Ending {

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 pub use output::Output;
+pub use tree::Tree;
 
 use super::dispatch::Begun;
 use super::run::Step;

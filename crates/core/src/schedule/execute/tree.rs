@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::schedule::steps::StepId;
+
 /// Inherited by every descendant, so it finds those that have left the process group and lost their parent.
 pub const MARK_VARIABLE: &str = "UNSTUCK_STEP";
 
@@ -17,9 +19,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn unborn() -> Self {
+    pub fn of(agent_id: &str, step: StepId) -> Self {
         Self {
-            mark: uuid::Uuid::new_v4().simple().to_string(),
+            mark: format!("{agent_id}-{}-{}", step.run, step.number),
             leader: None,
             #[cfg(unix)]
             known: Default::default(),

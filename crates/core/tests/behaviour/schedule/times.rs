@@ -1,6 +1,8 @@
 //! Which scheduled times run, and in what order.
 
-use unstuck_core::schedule::Scheduler;
+use unstuck_core::config::Config;
+use unstuck_core::schedule::{self, Scheduler};
+use unstuck_core::worker::{Loop, presence};
 use unstuck_testkit::{TestDb, on_both};
 
 use super::{NEEDS_INPUT, Rig, set_clock, text};
@@ -11,6 +13,8 @@ on_both!(
     under_none_a_time_runs_only_within_its_grace,
     a_run_does_not_start_while_the_one_before_is_going,
     a_changed_schedule_starts_from_now_on_the_agent_that_has_it,
+    the_first_agent_back_from_an_outage_leaves_the_others_their_runs,
+    the_schedule_starts_with_the_first_agent_and_not_with_migrate,
 );
 
 async fn by_default_only_the_latest_missed_time_runs(db: TestDb) {
@@ -67,4 +71,28 @@ async fn a_changed_schedule_starts_from_now_on_the_agent_that_has_it(db: TestDb)
     rig.work().await;
     assert_eq!(rig.runs().await, ["05T07:00 succeeded"]);
     assert!(!rig.db.folder().join("old").exists());
+}
+
+const LONG_JOB: &str = "[[activity]]\nname = 'job'\nschedule = '0 6 * * *'\ncommand = ['sleep', '600']";
+
+async fn the_first_agent_back_from_an_outage_leaves_the_others_their_runs(db: TestDb) {
+    let mut rig = Rig::daily(db, "command = ['sleep', '600']").await;
+    let backup = rig.db.worker(LONG_JOB).await;
+    let mut scheduler = Scheduler::new(&backup).unwrap();
+    set_clock(&rig.db, "05T06:00:00").await;
+    rig.pass().await;
+    scheduler.pass().await.unwrap();
+    set_clock(&rig.db, "05T06:10:00").await;
+    presence::renew(&backup).await.unwrap();
+    scheduler.pass().await.unwrap();
+    assert_eq!(rig.runs().await, ["05T06:00 running"]);
+}
+
+async fn the_schedule_starts_with_the_first_agent_and_not_with_migrate(db: TestDb) {
+    let mut tx = db.store.write().await.unwrap();
+    schedule::announce(&mut tx, &Config::parse(LONG_JOB, db.folder()).unwrap()).await.unwrap();
+    tx.commit().await.unwrap();
+    assert_eq!(db.list("activity", None).await.len(), 1);
+    let rig = Rig::daily(db, "command = ['true']").await;
+    assert_eq!(rig.db.show("activity", "job").await["facts"]["next"]["at"], "2037-01-05T06:00:00Z");
 }
