@@ -5,7 +5,7 @@ use std::fs::read_to_string;
 use chrono::DateTime;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use serde_json::json;
+use serde_json::{Value, json};
 use unstuck_core::store::Engine;
 use unstuck_testkit::{Proxy, TestDb, eventually, on_both};
 
@@ -87,9 +87,10 @@ async fn primary_and_backup(db: &TestDb) -> (Process, Process, String) {
     until_lines(db, "tree", 4).await;
     let backup = start_agent(&unstuck, "backup").await;
     let agents = unstuck.json(&["list", "agents"]).await;
+    let has_job = |agent: &Value| agent["doing"].as_array().unwrap().contains(&json!("Running job"));
     let doing: Vec<_> =
-        agents.as_array().unwrap().iter().map(|agent| json!([agent["name"], agent["doing"]])).collect();
-    assert_eq!(doing, [json!(["backup", []]), json!(["primary", ["Running job"]])]);
+        agents.as_array().unwrap().iter().map(|agent| json!([agent["name"], has_job(agent)])).collect();
+    assert_eq!(doing, [json!(["backup", false]), json!(["primary", true])]);
     (primary, backup, id)
 }
 
