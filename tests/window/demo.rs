@@ -5,7 +5,7 @@ use crate::window::{ALERTS, DIALOG, ESCAPE, MAIN, SIDEBAR, Window};
 #[tokio::test(flavor = "multi_thread")]
 async fn a_stalled_agent_is_killed_and_restarted_and_the_desktop_is_told() {
     const ALERT: &str = "Watchdog tripped: agent demo stalled";
-    let window = Window::open(&["--demo"]).await;
+    let window = Window::open(&["--demo"], &[]).await;
     window.click(SIDEBAR, "Agents").await;
     window.sees(MAIN, "Alive").await;
     let stalled = process_of_live_agent(&window).await;

@@ -28,12 +28,13 @@ pub struct Desktop {
 }
 
 impl Desktop {
-    pub async fn start() -> Self {
+    pub async fn start(variables: &[(&'static str, &str)]) -> Self {
         let home = TempDir::new().unwrap();
         let folders =
             ["HOME", "TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"];
         let mut environment = folders.map(|name| (name, home.path().display().to_string())).to_vec();
-        environment.extend([("GDK_BACKEND", "x11".into()), ("NO_AT_BRIDGE", "1".into())]);
+        let settings = [("GDK_BACKEND", "x11"), ("NO_AT_BRIDGE", "1"), ("NO_PROXY", "127.0.0.1")];
+        environment.extend(settings.iter().chain(variables).map(|&(name, value)| (name, value.into())));
         let (port, native_port) = (free_port(), free_port());
         let mut desktop =
             Self { programs: Vec::new(), environment, home, driver: format!("http://127.0.0.1:{port}") };

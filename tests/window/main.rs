@@ -5,5 +5,7 @@
 mod demo;
 mod desktop;
 mod outbox;
+mod schedule;
 mod shell;
+mod support;
 mod window;

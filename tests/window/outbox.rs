@@ -12,7 +12,7 @@ async fn outbox(receiver: &Receiver) -> (TestDb, Window) {
          retry = {{ period = '50ms', window = '200ms' }}",
         receiver.url
     );
-    let window = Window::on(&db, &destination).await;
+    let window = Window::on(&db, &destination, &[]).await;
     window.click(SIDEBAR, "Outbox").await;
     window.sees(MAIN, "No messages yet").await;
     (db, window)

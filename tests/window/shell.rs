@@ -12,7 +12,7 @@ const CLEAN_STOPS: &str = "SELECT count(*) FROM unstuck_agents WHERE stopped = 1
 #[tokio::test(flavor = "multi_thread")]
 async fn a_wrong_config_is_explained_and_once_mended_the_app_starts_and_stops_its_agent() {
     let db = TestDb::unmigrated(Engine::Sqlite).await;
-    let window = Window::on(&db, "[agent]\nwatchdgo = '30s'").await;
+    let window = Window::on(&db, "[agent]\nwatchdgo = '30s'", &[]).await;
     window.sees(MAIN, "Unstuck cannot start").await;
     window.sees(MAIN, "line 3").await;
     window.sees(MAIN, "`watchdog`").await;
@@ -36,7 +36,7 @@ async fn postgres_is_left_alone_until_asked_and_its_absence_shows() {
     let proxy = Proxy::before(&db).await;
     let config = db.folder().join("unstuck.toml");
     fs::write(&config, format!("database = '{}'", proxy.url)).unwrap();
-    let window = Window::open(&["--config", config.to_str().unwrap()]).await;
+    let window = Window::open(&["--config", config.to_str().unwrap()], &[]).await;
     window.sees(BANNERS, "unstuck migrate").await;
     assert_eq!(db.number("SELECT count(*) FROM pg_tables WHERE tablename LIKE 'unstuck%'").await, 0);
 

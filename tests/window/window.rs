@@ -20,6 +20,7 @@ pub const DIALOG: &str = "[role=dialog]";
 pub const OUTCOMES: &str = "[role=log]";
 
 pub const ENTER: &str = "\u{E007}";
+const CONTROL: &str = "\u{E009}";
 pub const ESCAPE: &str = "\u{E00C}";
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
@@ -33,8 +34,8 @@ pub struct Window {
 }
 
 impl Window {
-    pub async fn open(arguments: &[&str]) -> Self {
-        let desktop = Desktop::start().await;
+    pub async fn open(arguments: &[&str], variables: &[(&'static str, &str)]) -> Self {
+        let desktop = Desktop::start(variables).await;
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
         let mut window = Self {
             session: format!("{}/session", desktop.driver),
@@ -50,10 +51,10 @@ impl Window {
     }
 
     /// Opens it with a config that holds this database and these sections.
-    pub async fn on(db: &TestDb, sections: &str) -> Self {
+    pub async fn on(db: &TestDb, sections: &str, variables: &[(&'static str, &str)]) -> Self {
         let config = db.folder().join("unstuck.toml");
         std::fs::write(&config, db.config_text(sections)).unwrap();
-        Self::open(&["--config", config.to_str().unwrap()]).await
+        Self::open(&["--config", config.to_str().unwrap()], variables).await
     }
 
     pub async fn close(&self) {
@@ -110,6 +111,13 @@ impl Window {
             focused[ELEMENT].as_str().map(str::to_owned)
         });
         self.post(&format!("/element/{}/value", field.await), json!({ "text": text })).await.unwrap();
+    }
+
+    /// Pastes into the field that has the focus, and gives what it then holds.
+    pub async fn paste(&self) -> String {
+        self.fill(&format!("{CONTROL}v")).await;
+        let value = self.run("return document.activeElement.value", json!([])).await.unwrap();
+        value.as_str().unwrap().into()
     }
 
     /// Gives the open confirmation its reason, and sends the command.

@@ -30,6 +30,7 @@ export function Sidebar({ situation }: { situation: Situation }) {
         <img src={logo} alt="" />
         Unstuck
         {faults && <span className="tag">Demo</span>}
+        {overview?.stripe?.live && <span className="tag solid">Live money</span>}
       </div>
       <nav aria-label="Screens">
         {NAVIGATION.map((group) => (

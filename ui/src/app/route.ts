@@ -4,7 +4,17 @@ import { useMemo, useSyncExternalStore } from "react";
 
 import type { Kind, Problem } from "../api/generated";
 
-export type Screen = "overview" | "schedule" | "outbox" | "alerts" | "agents" | "commands";
+export type Screen =
+  | "overview"
+  | "support"
+  | "schedule"
+  | "outbox"
+  | "orders"
+  | "payments"
+  | "findings"
+  | "alerts"
+  | "agents"
+  | "commands";
 
 export interface Route {
   screen: Screen;
@@ -13,6 +23,9 @@ export interface Route {
   /** The item in the detail pane. */
   kind?: Kind;
   id?: string;
+  /** At the support desk: the text searched for, and the customer picked among several. */
+  search?: string;
+  customer?: string;
 }
 
 export const HOMES: Record<Kind, Screen> = {
@@ -20,6 +33,10 @@ export const HOMES: Record<Kind, Screen> = {
   activity: "schedule",
   message: "outbox",
   destination: "outbox",
+  order: "orders",
+  payment: "payments",
+  finding: "findings",
+  pair: "support",
   alert: "alerts",
 };
 

@@ -8,5 +8,6 @@ export const VERB_KEYS: Partial<Record<Verb, string>> = {
   run: "n",
   pause: "p",
   resume: "u",
+  dismiss: "d",
   acknowledge: "a",
 };

@@ -2,6 +2,10 @@ import type { ReactElement } from "react";
 
 import type { AnyDetail } from "../api/generated";
 import { AlertDetail } from "../screens/alerts/AlertDetail";
+import { FindingDetail } from "../screens/money/FindingDetail";
+import { OrderDetail } from "../screens/money/OrderDetail";
+import { PaymentDetail } from "../screens/money/PaymentDetail";
+import { SideBySide } from "../screens/money/SideBySide";
 import { DestinationDetail } from "../screens/outbox/DestinationDetail";
 import { MessageDetail } from "../screens/outbox/MessageDetail";
 import { ActivityDetail } from "../screens/schedule/ActivityDetail";
@@ -18,6 +22,14 @@ export function Particulars({ item }: { item: AnyDetail }): ReactElement {
       return <MessageDetail item={item} />;
     case "destination":
       return <DestinationDetail item={item} />;
+    case "order":
+      return <OrderDetail item={item} />;
+    case "payment":
+      return <PaymentDetail item={item} />;
+    case "finding":
+      return <FindingDetail item={item} />;
+    case "pair":
+      return <SideBySide charges={[item.facts.earlier, item.facts.later]} />;
     case "alert":
       return <AlertDetail item={item} />;
   }

@@ -5,6 +5,7 @@ import { ask } from "../api/client";
 import type { AnyItem, Kind } from "../api/generated";
 import { useLive, useOverview } from "../api/queries";
 import { openItem, useRoute } from "../app/route";
+import { ActionButton } from "../commands/ActionButton";
 import { label } from "../parts/format";
 import { Empty, Unanswered } from "../parts/Placeholder";
 import { ItemRow } from "./ItemRow";
@@ -81,9 +82,18 @@ function Items({ kind, name, empty, state }: Props & { state?: string }) {
           setFirst(index);
         }}
       >
-        {(item) => <ItemRow item={fresh(item)} />}
+        {(item) => <Entry item={fresh(item)} />}
       </VirtualRows>
     </div>
+  );
+}
+
+function Entry({ item }: { item: AnyItem }) {
+  const action = item.actions.find((action) => action.recommended);
+  return (
+    <ItemRow item={item}>
+      {action && <ActionButton kind={item.kind} item={item} action={action} small />}
+    </ItemRow>
   );
 }
 

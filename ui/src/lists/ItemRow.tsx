@@ -1,14 +1,32 @@
+import type { ReactNode } from "react";
+
 import type { AnyItem } from "../api/generated";
 import { openItem } from "../app/route";
-import { ActionButton } from "../commands/ActionButton";
+import { countOf, elapsed } from "../parts/format";
 import { Row } from "./Row";
 
-export function ItemRow({ item }: { item: AnyItem }) {
+export function ItemRow({ item, children }: { item: AnyItem; children?: ReactNode }) {
   const { kind, id, tone, state, title, why, at } = item;
-  const action = item.actions.find((action) => action.recommended);
   return (
-    <Row {...{ tone, state, title, why, at }} onOpen={() => openItem(kind, id)}>
-      {action && <ActionButton kind={kind} item={item} action={action} small />}
+    <Row {...{ tone, state, title, why, at }} context={context(item)} onOpen={() => openItem(kind, id)}>
+      {children}
     </Row>
   );
+}
+
+/** What tells an item from others with its title. */
+function context(item: AnyItem): string | null {
+  switch (item.kind) {
+    case "order":
+      return item.id;
+    case "payment":
+      return item.facts.card;
+    case "run": {
+      const { started_at, ended_at, attempts } = item.facts;
+      const took = started_at && ended_at && elapsed(Date.parse(ended_at) - Date.parse(started_at));
+      return [took, attempts > 1 && countOf(attempts, "attempt")].filter(Boolean).join(", ");
+    }
+    default:
+      return null;
+  }
 }

@@ -12,7 +12,6 @@ interface Props {
   /** Said quietly after the title. */
   context?: ReactNode;
   why: string | null;
-  figure?: ReactNode;
   at: string;
   onOpen: () => void;
   /** The recommended action. */
@@ -20,7 +19,7 @@ interface Props {
 }
 
 /** Two lines: what it is, then why it is in its state. */
-export function Row({ tone, state, title, context, why, figure, at, onOpen, children }: Props) {
+export function Row({ tone, state, title, context, why, at, onOpen, children }: Props) {
   return (
     <div className="row" data-tone={tone}>
       <ToneIcon tone={tone} />
@@ -33,10 +32,7 @@ export function Row({ tone, state, title, context, why, figure, at, onOpen, chil
         </span>
       </button>
       {children}
-      <div className="trail">
-        {figure && <strong>{figure}</strong>}
-        <Ago at={at} />
-      </div>
+      <Ago at={at} />
     </div>
   );
 }

@@ -5,6 +5,7 @@ import { type LucideIcon, SearchX, Unplug } from "lucide-react";
 import type { ReactNode } from "react";
 
 import type { Failure } from "../api/client";
+import type { ErrorCode } from "../api/generated";
 import { useLastError } from "../api/queries";
 
 export function Empty({
@@ -35,12 +36,17 @@ function Skeleton() {
   );
 }
 
+const FAILURES: Partial<Record<ErrorCode, { icon: LucideIcon; title: string }>> = {
+  not_found: { icon: SearchX, title: "Not found" },
+  invalid: { icon: SearchX, title: "Try something else" },
+};
+
 /** For a query that has no answer. */
 export function Unanswered({ error }: { error: Failure | null }) {
   if (!error) return <Skeleton />;
-  const gone = error.code === "not_found";
+  const { icon, title } = FAILURES[error.code] ?? { icon: Unplug, title: "This cannot be shown" };
   return (
-    <Empty icon={gone ? SearchX : Unplug} title={gone ? "Not found" : "This cannot be shown"}>
+    <Empty icon={icon} title={title}>
       <p>{error.message}</p>
     </Empty>
   );

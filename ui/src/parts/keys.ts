@@ -4,7 +4,7 @@ import { useEffect, useEffectEvent } from "react";
 export function useKeys(bindings: Partial<Record<string, () => void>>) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const binding = bindings[event.key];
-    if (!binding || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!binding || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target instanceof Element && event.target.closest("input, textarea, [role=dialog]")) return;
     event.preventDefault();
     binding();

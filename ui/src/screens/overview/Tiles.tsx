@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 
 import type { Kind, Overview, Tone } from "../../api/generated";
 import { HOMES, href, type Route } from "../../app/route";
-import { count, label } from "../../parts/format";
+import { count, countOf, label } from "../../parts/format";
 import { ToneIcon } from "../../parts/State";
 import { Age } from "../../parts/Time";
 import { inState, inTones, worstState } from "./counts";
@@ -12,6 +12,10 @@ export function Tiles({ overview }: { overview: Overview }) {
   const [oldest] = destinations.flatMap(({ facts }) => facts.oldest_at ?? []).sort();
   return (
     <div className="tiles">
+      {overview.stripe && <MoneyAtRisk overview={overview} />}
+      <KindTile overview={overview} kind="order" name="Stuck orders" counted={["bad"]}>
+        {count(inTones(overview, "order", "busy"))} under way
+      </KindTile>
       <KindTile overview={overview} kind="run" name="Runs in trouble" counted={["bad", "warn"]}>
         {count(inState(overview, "run", "running"))} running now
       </KindTile>
@@ -32,6 +36,22 @@ export function Tiles({ overview }: { overview: Overview }) {
         {agents.map(({ name }) => name).join(", ") || "Nothing is being done"}
       </Tile>
     </div>
+  );
+}
+
+function MoneyAtRisk({ overview }: { overview: Overview }) {
+  // Currencies are never added up.
+  const [first = "None", ...others] = overview.money_at_risk.map(({ text }) => text);
+  const open = worstState(overview, "finding");
+  return (
+    <Tile
+      name="Money at risk"
+      figure={first}
+      to={{ screen: "findings", state: open?.state }}
+      tone={open?.tone}
+    >
+      {others.length > 0 ? `and ${others.join(", ")}` : countOf(open?.count ?? 0, "open finding")}
+    </Tile>
   );
 }
 

@@ -22,7 +22,7 @@ export function ActivityDetail({ item: { more } }: { item: DetailOf<"activity"> 
           </ul>
         </Section>
       )}
-      <RelatedItems title="Latest runs" items={more.runs.map((run) => ({ kind: "run", ...run }))} />
+      <RelatedItems title="Latest runs" kind="run" items={more.runs} />
     </>
   );
 }

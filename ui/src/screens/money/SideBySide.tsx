@@ -1,0 +1,48 @@
+import type { ReactNode } from "react";
+
+import type { Item, PaymentFacts } from "../../api/generated";
+import { ItemLink } from "../../parts/ItemLink";
+import { Badge } from "../../parts/State";
+import { Moment } from "../../parts/Time";
+
+type Charge = Item<PaymentFacts>;
+
+const ROWS: Record<string, (charge: Charge) => ReactNode> = {
+  Amount: ({ facts }) => <strong>{facts.amount.text}</strong>,
+  State: ({ tone, state }) => <Badge tone={tone} state={state} />,
+  Made: ({ at }) => <Moment at={at} />,
+  Card: ({ facts }) => facts.card,
+  Email: ({ facts }) => facts.email,
+  Order: ({ facts }) => (facts.order_id ? <ItemLink kind="order" id={facts.order_id} /> : facts.order_ref),
+  Charge: ({ id }) => <ItemLink kind="payment" id={id} />,
+};
+
+export function SideBySide({ charges }: { charges: [Charge, Charge] }) {
+  const hasExtra = charges.some(({ facts }) => facts.role === "extra");
+  return (
+    <div className="card">
+      <table className="table pair" aria-label="The two charges">
+        <thead>
+          <tr>
+            <td />
+            {charges.map(({ id, facts }, index) => (
+              <th key={id}>
+                {hasExtra ? (facts.role === "extra" ? "Extra" : "Stays") : `Charge ${index + 1}`}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {Object.entries(ROWS).map(([name, cell]) => (
+            <tr key={name}>
+              <th scope="row">{name}</th>
+              {charges.map((charge) => (
+                <td key={charge.id}>{cell(charge) ?? <span className="faint">None</span>}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
