@@ -1,8 +1,10 @@
 //! Black-box tests of the `unstuck` program.
 
 mod contract;
+mod demo;
 mod outbox;
 mod schedule;
 mod startup;
+mod stripe_sdk;
 mod support;
 mod watchdog;

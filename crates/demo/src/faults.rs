@@ -13,17 +13,38 @@ use crate::shop::Shop;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Fault {
+    LostPaymentReply,
+    MissedWebhook,
     DestinationDown,
+    StalledActivity,
     StalledAgent,
 }
 
 /// Each with its name, label and description.
-const FAULTS: [(Fault, &str, &str, &str); 2] = [
+const FAULTS: [(Fault, &str, &str, &str); 5] = [
+    (
+        Fault::LostPaymentReply,
+        "lost-payment-reply",
+        "Lost payment reply",
+        "One customer in five never hears that they have paid, and pays again. Each shows as a double charge.",
+    ),
+    (
+        Fault::MissedWebhook,
+        "missed-webhook",
+        "Missed webhook",
+        "Stripe's webhooks are lost. Paid orders stay open until you reconcile them, or the sweep does within 15 seconds.",
+    ),
     (
         Fault::DestinationDown,
         "destination-down",
         "Destination down",
         "Invoicing answers 503. Its backlog grows in the outbox, and drains when you switch this off.",
+    ),
+    (
+        Fault::StalledActivity,
+        "stalled-activity",
+        "Stalled activity",
+        "The activity sync-prices hangs. Each attempt is ended after 5 seconds, and tried again until you switch this off.",
     ),
     (
         Fault::StalledAgent,
@@ -80,7 +101,7 @@ impl DemoControls for Panel {
             (_, true, _) => drop(lock(&switches.on).insert(fault)),
             (_, false, _) => drop(lock(&switches.on).remove(&fault)),
         }
-        self.0.show(fault, on);
+        self.0.follow_switch(fault, on);
         Ok(())
     }
 }

@@ -6,13 +6,13 @@ mod shop;
 pub mod stripe;
 
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 use tempfile::TempDir;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use unstuck_core::agent::Launch;
 use unstuck_core::api::{Api, Host};
@@ -21,8 +21,9 @@ use unstuck_core::store::Store;
 use unstuck_core::{Error, Result};
 
 use faults::Panel;
-pub use opening::Opening;
+pub use opening::{DoubleCharge, Opening};
 use shop::Shop;
+use stripe::Stripe;
 
 const CONFIG: &str = include_str!("unstuck.toml");
 
@@ -47,6 +48,7 @@ struct Site {
     store: Store,
     closing: DropGuard,
     folder: TempDir,
+    _webhook_port: Option<TcpSocket>,
 }
 
 impl Demo {
@@ -55,19 +57,27 @@ impl Demo {
         let folder = tempfile::Builder::new().prefix("unstuck-demo-").tempdir().map_err(cannot_start)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_start)?;
         let address = format!("http://{}", listener.local_addr().map_err(cannot_start)?);
+        let stripe = Stripe::start().await.map_err(cannot_start)?;
+        let (webhooks, reservation) = reserve_port().map_err(cannot_start)?;
         let config = folder.path().join("unstuck.toml");
-        std::fs::write(&config, CONFIG.replace("{shop}", &address)).map_err(cannot_start)?;
+        let text = CONFIG.replace("{shop}", &address).replace("{stripe}", stripe.base_url());
+        std::fs::write(&config, text.replace("{webhooks}", &webhooks.to_string())).map_err(cannot_start)?;
         let store = Store::lazy(Config::load(&config)?.database()?)?;
         store.prepare().await?;
 
-        let shop = Arc::new(Shop::new(store.clone()));
         let mut launch = Launch::beside_this_program(Some(config.clone()), "demo".into())?;
-        launch.env = vec![("NO_PROXY".into(), Ipv4Addr::LOCALHOST.to_string())];
+        launch.env = vec![
+            ("UNSTUCK_DEMO_STRIPE_KEY".into(), stripe.secret_key().into()),
+            ("UNSTUCK_DEMO_WEBHOOK_SECRET".into(), stripe.webhook_secret().into()),
+            ("NO_PROXY".into(), Ipv4Addr::LOCALHOST.to_string()),
+        ];
+        let shop = Arc::new(Shop::new(store.clone(), stripe));
         let api = Api::new(store.clone(), Host::new(launch, Some(Arc::new(Panel(shop.clone())))));
         let closing = CancellationToken::new();
         let serving = axum::serve(listener, shop::router(shop.clone(), api.clone()));
         tokio::spawn(serving.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
-        let site = Site { api, store, closing: closing.clone().drop_guard(), folder };
+        let site =
+            Site { api, store, closing: closing.clone().drop_guard(), folder, _webhook_port: reservation };
 
         let opened = async {
             let directions =
@@ -77,6 +87,7 @@ impl Demo {
         };
         match opened.await {
             Ok(directions) => {
+                shop.stripe.send_webhooks_to(&format!("http://{webhooks}"));
                 tokio::spawn(closing.run_until_cancelled_owned(shop.trade()));
                 Ok(Self { directions, site })
             }
@@ -114,6 +125,15 @@ impl Site {
             tracing::warn!("Cannot remove {}: {error}", self.folder.path().display());
         }
     }
+}
+
+/// A port for the agent to listen on. On Linux it can do so beside a socket that is only bound, which keeps
+/// the port from being handed to another program before the agent starts or while it restarts.
+fn reserve_port() -> io::Result<(SocketAddr, Option<TcpSocket>)> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    Ok((socket.local_addr()?, cfg!(target_os = "linux").then_some(socket)))
 }
 
 fn cannot_start(error: io::Error) -> Error {

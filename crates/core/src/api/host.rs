@@ -57,7 +57,7 @@ impl Host {
         self.launch.is_some() && self.supervisor.get().is_none()
     }
 
-    pub(super) fn supervision(&self) -> Option<Supervision> {
+    pub fn supervision(&self) -> Option<Supervision> {
         self.supervisor.get().map(|supervisor| supervisor.status().borrow().clone())
     }
 

@@ -154,6 +154,11 @@ impl Stripe {
         self.change(|account| account.capture_intent(intent, None));
     }
 
+    /// The same with no event, so that only a direct read tells. Stripe itself is never this quiet.
+    pub fn capture_unannounced(&self, intent: &str) {
+        self.change(|account| account.unannounced(|account| account.capture_intent(intent, None)));
+    }
+
     /// The cardholder disputes a charge. Returns the dispute's id.
     pub fn dispute(&self, charge: &str) -> String {
         self.change(|account| account.dispute(charge))

@@ -40,6 +40,7 @@ pub struct Account {
     /// Stops the clock while a payment is planted, so that all of it bears one date.
     planting_at: Option<i64>,
     unsent_events: Vec<Event>,
+    silent: bool,
 }
 
 impl Account {
@@ -83,7 +84,17 @@ impl Account {
         std::mem::take(&mut self.unsent_events)
     }
 
+    pub fn unannounced<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        self.silent = true;
+        let result = act(self);
+        self.silent = false;
+        result
+    }
+
     fn announce(&mut self, kind: &'static str, object: &impl Object) {
+        if self.silent {
+            return;
+        }
         let event = Event {
             id: random_id("evt"),
             created: self.now(),
