@@ -2,6 +2,7 @@
 
 mod contract;
 mod demo;
+mod orders;
 mod outbox;
 mod schedule;
 mod startup;

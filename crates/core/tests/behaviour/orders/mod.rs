@@ -1,4 +1,5 @@
 mod findings;
 mod flows;
+mod property;
 mod reconciling;
 mod support;
