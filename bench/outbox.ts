@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { type RequestListener, createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Database, type Engine, newDatabase, settle } from "./harness/databases.ts";
+import { type Case, type Figures, compare } from "./harness/cases.ts";
+import { type Database, settle } from "./harness/databases.ts";
 import { peakMiB, percentile, start, stop, until } from "./harness/processes.ts";
 import { startReceiver } from "./harness/receiver.ts";
 import { type Contender, graphile, outboxInsert, pgBoss, unstuck } from "./outbox/contenders.ts";
 
-type Figures = Record<string, number>;
 const COUNT = 100_000;
 const receiver = await startReceiver();
 const ours = (db: Database, url = receiver): Contender => unstuck(db, `url = "${url}"`);
@@ -84,8 +84,7 @@ async function latency(db: Database, make: (url: string) => Contender | Promise<
   return { insert_ms: ms(inserts, 0.5), delivery_ms: ms(deliveries, 0.5), delivery_p99_ms: ms(deliveries, 0.99) };
 }
 
-/** A case whose name ends in `-sqlite` runs there. */
-const cases: Record<string, (db: Database) => Promise<Figures>> = {
+const cases: Record<string, Case> = {
   drain: (db) => drain(db, ours(db)),
   "drain-sqlite": (db) => drain(db, ours(db)),
   "pg-boss": async (db) => drain(db, await pgBoss(db, receiver)),
@@ -104,19 +103,4 @@ const cases: Record<string, (db: Database) => Promise<Figures>> = {
   "graphile-latency": (db) => latency(db, (url) => graphile(db, url, "idle")),
 };
 
-const [rounds = "3", ...named] = process.argv.slice(2);
-const results = new Map((named.length > 0 ? named : Object.keys(cases)).map((name) => [name, [] as Figures[]]));
-// Cases take turns, so that a slow minute of the machine falls on all of them.
-for (let round = 0; round < Number(rounds); round++) {
-  for (const [name, figures] of results) {
-    const engine: Engine = name.endsWith("-sqlite") ? "sqlite" : "postgres";
-    const db = await newDatabase(engine);
-    figures.push(await cases[name](db));
-    console.error(name, figures.at(-1));
-    await db.drop();
-  }
-}
-const medians = (runs: Figures[]): Figures =>
-  Object.fromEntries(Object.keys(runs[0]).map((figure) => [figure, percentile(runs.map((run) => run[figure]), 0.5)]));
-console.table(Object.fromEntries([...results].map(([name, runs]) => [name, medians(runs)])));
-process.exit(0);
+await compare(cases);

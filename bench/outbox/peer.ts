@@ -2,18 +2,10 @@
 // It prints "ready" when its code is loaded, so that only its work is timed.
 import { Logger, run } from "graphile-worker";
 import { PgBoss } from "pg-boss";
-import { Pool } from "undici";
+import { poster } from "../harness/poster.ts";
 
 const [peer, connectionString, receiver] = process.argv.slice(2);
-const { origin, pathname } = new URL(receiver);
-const connections = new Pool(origin, { connections: 64 });
-
-async function post(payload: unknown): Promise<void> {
-  const request = { path: pathname, headers: { "content-type": "application/json" }, body: JSON.stringify(payload) };
-  const { statusCode, body } = await connections.request({ method: "POST", ...request });
-  await body.dump();
-  if (statusCode !== 204) throw new Error(`HTTP ${String(statusCode)}`);
-}
+const post = poster(receiver);
 
 console.log("ready");
 if (peer === "pg-boss") {

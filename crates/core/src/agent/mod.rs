@@ -48,6 +48,6 @@ pub async fn join(worker: &Worker, name: &str) -> Result<()> {
     registry::register(&mut tx, &worker.id, &definitions(config)?).await?;
     outbox::register(&mut tx, config).await?;
     schedule::register(&mut tx, config).await?;
-    orders::register(&mut tx).await?;
+    orders::register(&mut tx, config).await?;
     tx.commit().await
 }

@@ -97,7 +97,8 @@ pub fn definitions(config: &Config) -> Result<Vec<Definition>> {
 }
 
 /// Drops the flows that no running agent has, unless orders are still on their way through them.
-pub async fn register(tx: &mut Tx) -> Result<()> {
+/// Orders that were stuck for want of a provider are asked about once there is one.
+pub async fn register(tx: &mut Tx, config: &Config) -> Result<()> {
     let retiring = format!(
         "DELETE FROM unstuck_definitions WHERE kind = $1 AND NOT {} AND NOT EXISTS
            (SELECT 1 FROM unstuck_orders WHERE flow = unstuck_definitions.name
@@ -105,5 +106,11 @@ pub async fn register(tx: &mut Tx) -> Result<()> {
         registry::offered(FLOW, "unstuck_definitions.name")
     );
     sql(retiring).bind(FLOW).execute(tx).await?;
+    if config.stripe.is_some() {
+        sql("UPDATE unstuck_orders SET check_at = @now WHERE id IN (SELECT id FROM unstuck_orders
+               WHERE state = 'stuck' AND progress LIKE '%\"coverage\":\"NoProvider\"%' @lock_or_skip)")
+        .execute(tx)
+        .await?;
+    }
     payments::retire_if_unused(tx).await
 }

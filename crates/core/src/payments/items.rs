@@ -270,13 +270,19 @@ impl Work for Payments {
     }
 
     async fn apply(tx: &mut Tx, item: &Item<PaymentFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
-        Self::command(tx, &item.id, instruction).await
+        Self::command(tx, &item.id, instruction, None).await
     }
 }
 
 impl Payments {
     /// Carries out a command that the payment's actions allow. Needs the ledger's lock.
-    pub async fn command(tx: &mut Tx, id: &str, instruction: &Instruction<'_>) -> Result<Outcome> {
+    /// `sent_to` names the item that the audit log files it under, if that is not this payment.
+    pub async fn command(
+        tx: &mut Tx,
+        id: &str,
+        instruction: &Instruction<'_>,
+        sent_to: Option<&str>,
+    ) -> Result<Outcome> {
         let (mut payment, now) = (load(tx, id).await?, tx.now().await?);
         let detail = if instruction.verb == Verb::Reconcile {
             let asking = sql("INSERT INTO unstuck_rereads (reference, asked_at, command_id) VALUES ($1, @now, $2)
@@ -292,6 +298,13 @@ impl Payments {
             let purpose =
                 if payment.standing.role == Role::Extra { Purpose::Duplicate } else { Purpose::Requested };
             refund::ask(&mut payment, purpose, Some(instruction.command_id), now);
+            if let Some(item) = sent_to {
+                payment.history.note(
+                    now,
+                    Tone::Busy,
+                    format!("{} asked for a refund, from {item}.", instruction.actor),
+                );
+            }
             table::schedule_reviews(tx, vec![(id.to_owned(), Some(now))]).await?;
             tx.wake(REVIEW_TOPIC).await?;
             effect

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::refund::{Refund, Stage};
+use super::refund::{Purpose, Refund, Stage};
 use super::{Charge, ChargeStatus, History, RefundStatus};
 use crate::item::Tone;
 use crate::store::text_enum;
@@ -143,7 +143,10 @@ impl Payment {
     }
 
     pub fn failed_refund(&self) -> Option<FailedRefund<'_>> {
-        if self.charge.outstanding() == 0 || self.active_refund().is_some() {
+        // An extra charge whose twin has since gone back is the one that pays, and is no longer owed.
+        let pays_after_all = self.standing.role == Role::Keeper
+            && self.refund.as_ref().is_some_and(|own| own.purpose == Purpose::Duplicate);
+        if self.charge.outstanding() == 0 || self.active_refund().is_some() || pays_after_all {
             return None;
         }
         // A refusal leaves no refund at the provider, so only our own record knows of it.

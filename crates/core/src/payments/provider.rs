@@ -33,7 +33,9 @@ pub struct Checkout {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Clue {
-    Email(String),
+    CustomerEmail(String),
+    /// A guest has no customer, but may have a Checkout Session.
+    CheckoutEmail(String),
     Name(String),
     Orders(Vec<String>),
     LastFour(String),

@@ -54,16 +54,20 @@ pub(super) async fn drain(link: &Link, all: bool) -> Result<bool, Snag> {
             continue;
         }
         if let Err(failure) = Snag::split(refresh(link, reference).await)? {
-            fail_commands(link, failure.cause()).await?;
+            put_off(link, reference, failure.cause()).await?;
             return Err(failure.into());
         }
     }
     Ok((queued.len() as i64) < REREADS_IN_A_ROUND)
 }
 
-/// Nobody is kept waiting through an outage. The reads themselves stay queued.
-async fn fail_commands(link: &Link, cause: &str) -> Result<()> {
+/// Sends a read to the back of the queue. Nobody is kept waiting through an outage, so their commands fail.
+async fn put_off(link: &Link, reference: &str, cause: &str) -> Result<()> {
     let (mut tx, _) = link.write().await?;
+    sql("UPDATE unstuck_rereads SET asked_at = @now WHERE reference = $1")
+        .bind(reference)
+        .execute(&mut tx)
+        .await?;
     let waiting = sql("SELECT command_id FROM unstuck_rereads WHERE command_id IS NOT NULL");
     for command_id in waiting.values::<i64>(&mut tx).await? {
         outcome::append(&mut tx, command_id, &Outcome::failed(format!("Stripe could not be read: {cause}.")))

@@ -23,8 +23,9 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
         ledger.listing.is_some() || ledger.feed_pass.is_some() || relist_from(link, &ledger, now).is_some();
     let wait = match (&ledger.trouble, ledger.swept_at) {
         // The longer the trouble has lasted, the less often it is tried.
-        (Some(trouble), _) => {
-            (trouble.last_at + (trouble.last_at.since(trouble.since) / 4).min(every)).since(now)
+        (Some(trouble), swept_at) => {
+            let tried_at = swept_at.map_or(trouble.last_at, |at| at.max(trouble.last_at));
+            (tried_at + (now.since(trouble.since) / 4).max(Duration::from_secs(1)).min(every)).since(now)
         }
         (None, Some(swept_at)) if !under_way => (swept_at + every).since(now),
         _ => Duration::ZERO,
@@ -159,9 +160,14 @@ async fn feed_page(link: &Link, ledger: Ledger, now: Timestamp) -> Result<(), Sn
         .bind(now - (MONTH + DAY))
         .execute(&mut tx)
         .await?;
+    // A feed that answers does not end the trouble of charges that cannot be read.
+    let unread =
+        sql("SELECT reference FROM unstuck_rereads WHERE asked_at < $1 LIMIT 1").bind(pass.started_at);
+    let is_well = unread.optional_value::<String>(&mut tx).await?.is_none();
     let finish = |ledger: &mut Ledger| {
+        ledger.trouble.take_if(|_| is_well);
         ledger.newest_event = ledger.newest_event.max(pass.newest_event);
-        (ledger.swept_at, ledger.feed_pass, ledger.trouble) = (Some(pass.started_at), None, None);
+        (ledger.swept_at, ledger.feed_pass) = (Some(pass.started_at), None);
         ledger.budget.per_month = per_month;
         ledger.listing = backlog.then(|| new_listing(since.unwrap_or(Timestamp(0)).max(now - MONTH), now));
     };

@@ -219,7 +219,9 @@ impl Work for Findings {
             .find(|(_, action)| action.verb == verb)
             .map(|(kind, _)| kind);
         let outcome = match (target, &found.payment_id, &found.order_id) {
-            (Some(Kind::Payment), Some(id), _) => Payments::command(tx, id, instruction).await?,
+            (Some(Kind::Payment), Some(id), _) => {
+                Payments::command(tx, id, instruction, Some(&format!("finding {}", finding.id))).await?
+            }
             (Some(Kind::Order), _, Some(id)) => Orders::command(tx, id, instruction).await?,
             _ => {
                 set_state(tx, finding.id, FindingState::Dismissed).await?;

@@ -1,5 +1,7 @@
 //! Reads the search box. Nobody has to say what they typed: "4242" is tried as a card, an amount and an order.
 
+use std::collections::BTreeSet;
+
 use super::lookup::{Lookup, LookupState};
 use super::verdict::day;
 use crate::orders::order::Order;
@@ -93,7 +95,10 @@ impl Terms {
             if payments::is_reference(&term.token) {
                 ids.push(&*term.token);
             } else if term.token.contains('@') {
-                clues.push(Clue::Email(term.token.to_lowercase()));
+                // Unlike search, a list filter may mind letter case.
+                let spellings = BTreeSet::from([term.token.clone(), term.token.to_lowercase()]);
+                clues.extend(spellings.into_iter().map(Clue::CheckoutEmail));
+                clues.push(Clue::CustomerEmail(term.token.clone()));
             } else {
                 clues.push(Clue::Orders(vec![term.token.clone()]));
                 clues.extend(term.name.clone().map(Clue::Name));

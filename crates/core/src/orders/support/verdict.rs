@@ -12,7 +12,7 @@ use super::{ChargePair, Customer, Lookup};
 use crate::cause::count_of;
 use crate::item::{Action, Kind, Tone, Verb};
 use crate::orders::items::Viewer;
-use crate::payments::{ChargeStatus, Payment, PaymentState, RefundStatus, Role};
+use crate::payments::{Basis, ChargeStatus, Payment, PaymentState, RefundStatus, Role};
 use crate::store::text_enum;
 use crate::time::Timestamp;
 
@@ -193,18 +193,23 @@ fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Verdic
                 format!("We refunded {it}{card}{when}. {REFUND_TAKES}"),
             )
         }
-        (_, Some(twin)) if is_hold => (
-            Is::Hold,
-            format!(
-                "Charged once. The other {money} is a hold{}.",
-                if charge.outstanding() == 0 { ", already released" } else { "" }
-            ),
-            format!(
-                "You were charged only once, {} on {}. The other {money}{card} is a temporary hold. {HOLD_ENDS}",
-                twin.charge.money(twin.charge.captured),
-                day(twin.charge.created)
-            ),
-        ),
+        // The shop will capture a hold that has an order of its own.
+        (_, Some(twin))
+            if is_hold && (payment.standing.role != Role::Keeper || charge.outstanding() == 0) =>
+        {
+            (
+                Is::Hold,
+                format!(
+                    "Charged once. The other {money} is a hold{}.",
+                    if charge.outstanding() == 0 { ", already released" } else { "" }
+                ),
+                format!(
+                    "You were charged only once, {} on {}. The other {money}{card} is a temporary hold. {HOLD_ENDS}",
+                    twin.charge.money(twin.charge.captured),
+                    day(twin.charge.created)
+                ),
+            )
+        }
         (PaymentState::Refunding, _) if !is_hold => (
             Is::Refunding,
             format!("A refund of {money} is under way. Stripe has not confirmed it yet."),
@@ -229,7 +234,7 @@ fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Verdic
                 ),
             )
         }
-        (_, Some(_)) => match &payment.standing.obstacle {
+        (_, Some(twin)) => match &payment.standing.obstacle {
             Some(obstacle) => (
                 Is::ChargedTwice,
                 format!("Charged twice, but it needs a closer look. {obstacle}"),
@@ -239,10 +244,7 @@ fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Verdic
             ),
             None => (
                 Is::ChargedTwice,
-                format!(
-                    "Charged twice: {left} too much on {date}.{}",
-                    if payment.failed_refund().is_some() { " A refund has failed." } else { "" }
-                ),
+                format!("Charged twice: {left} too much on {date}.{}", caveat(payment, twin)),
                 format!(
                     "You were charged twice{card} on {date}, and we are sorry. We will refund the extra {left}. {REFUND_TAKES}"
                 ),
@@ -308,4 +310,21 @@ fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Verdic
         ),
     };
     verdict(kind, headline, reply)
+}
+
+/// What support should know before it refunds an extra charge.
+fn caveat(payment: &Payment, twin: &Payment) -> String {
+    let is_guess = payment.standing.twin.as_ref().is_some_and(|twin| twin.basis == Basis::LookAlike);
+    match (&twin.charge.order_ref, &payment.charge.order_ref) {
+        _ if payment.failed_refund().is_some() => " A refund has failed.".into(),
+        (Some(one), Some(other)) if is_guess && one != other => {
+            format!(
+                " The charges name different orders, {one} and {other}: make sure that only one is delivered."
+            )
+        }
+        _ if is_guess => {
+            " No order ties the two together: make sure that the customer meant to pay once.".into()
+        }
+        _ => String::new(),
+    }
 }

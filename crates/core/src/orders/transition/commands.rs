@@ -37,8 +37,18 @@ impl Move<'_> {
         if !self.order.state.is_undoing() || self.order.progress.undoing.by_person {
             self.publish("order.failed");
         }
+        self.doubt_current_call();
         self.turn(OrderState::Failed, why);
         self.end(OrderState::Failed);
+    }
+
+    /// The call may be on the wire now, or may have timed out after taking effect, so an undo must cover it.
+    fn doubt_current_call(&mut self) {
+        let progress = &mut self.order.progress;
+        if progress.waits_for == Wait::Call {
+            progress.undoing.doubtful = Some(progress.step.clone());
+            progress.done.push(progress.step.clone());
+        }
     }
 
     fn retry(&mut self, command_id: i64) {
@@ -54,15 +64,10 @@ impl Move<'_> {
     }
 
     fn compensate(&mut self, command_id: i64, why: String) {
+        self.doubt_current_call();
         let (plan, progress) = (self.plan, &mut self.order.progress);
-        match progress.waits_for {
-            // Its call may be on the wire now, or may have timed out after taking effect.
-            Wait::Call => {
-                progress.undoing.doubtful = Some(progress.step.clone());
-                progress.done.push(progress.step.clone());
-            }
-            Wait::Payment => progress.done.push(progress.step.clone()),
-            _ => {}
+        if progress.waits_for == Wait::Payment {
+            progress.done.push(progress.step.clone());
         }
         let refunds =
             |step: &String| step == REFUND || matches!(plan.kind(step), Some(StepKind::Payment { .. }));

@@ -196,6 +196,9 @@ impl Move<'_> {
             let note = match (funds.disputed, funds.state.ever_captured) {
                 (true, _) => "A disputed charge was left for the dispute to settle.",
                 (false, true) => "Its money has been refunded.",
+                (false, false) if !self.plan.has_provider => {
+                    "No payment provider is watched, so nothing was refunded."
+                }
                 (false, false) => "There was no money to refund.",
             };
             self.finish_undo(note.into());

@@ -62,18 +62,19 @@ impl Move<'_> {
     /// A person moved the order while this call was on the wire.
     fn answered_late(&mut self, call: &Call, answer: &Result<(), Failure>) {
         let progress = &mut self.order.progress;
-        let was_doubtful = progress.undoing.doubtful.as_ref() == Some(&call.step);
+        if call.undo || progress.undoing.doubtful.as_ref() != Some(&call.step) {
+            return;
+        }
         match answer {
-            _ if call.undo => {}
-            Ok(()) if was_doubtful => progress.undoing.doubtful = None,
-            Err(Failure::Refused { .. }) if was_doubtful && progress.step == call.step => {
+            Ok(()) => {
+                progress.undoing.doubtful = None;
+                self.note(Tone::Warn, format!("The step {} finished after all.", call.step));
+            }
+            Err(Failure::Refused { .. }) if progress.step == call.step => {
                 self.finish_undo(format!("The step {} was refused, so it needs no undo.", call.step));
             }
-            Ok(()) if self.order.state == OrderState::Failed && !progress.done.contains(&call.step) => {
-                progress.done.push(call.step.clone());
-                self.note(Tone::Warn, format!("The step {} finished after the order was closed.", call.step));
-            }
-            _ => {}
+            Err(Failure::Refused { .. }) => progress.done.retain(|step| *step != call.step),
+            Err(_) => {}
         }
     }
 

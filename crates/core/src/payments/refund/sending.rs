@@ -77,6 +77,10 @@ async fn attempt(link: &Link, payment: &Payment, refund: &Refund) -> Result<(), 
     Ledger::update(&mut tx, |ledger| ledger.sent_live_refund |= live).await?;
     tx.commit().await?;
 
+    // A process that was frozen here has only stale reasons to send.
+    if !link.is_held().await? {
+        return Ok(());
+    }
     let provider = link.provider().await?;
     let answer = match (&payment.charge.intent, payment.charge.status) {
         (Some(intent), ChargeStatus::Held) => {

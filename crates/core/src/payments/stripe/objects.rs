@@ -145,8 +145,8 @@ impl Charge {
             renewal,
             live: self.livemode,
             created: time(self.created),
-            email: [billing.email, self.receipt_email, customer.email].into_iter().find_map(filled),
-            name: [billing.name, customer.name].into_iter().find_map(filled),
+            email: [billing.email, self.receipt_email, customer.email].into_iter().find_map(one_line),
+            name: [billing.name, customer.name].into_iter().find_map(one_line),
             customer: customer.id,
             fingerprint: text(&card["fingerprint"]),
             brand: text(&card["brand"]),
@@ -223,6 +223,11 @@ fn time(seconds: i64) -> Timestamp {
 
 fn entry(metadata: &Metadata, key: &str) -> Option<String> {
     filled(metadata.as_ref()?.get(key).cloned())
+}
+
+/// Customers type these, and they end up in sentences and terminals.
+fn one_line(text: Option<String>) -> Option<String> {
+    filled(text.as_deref().map(crate::cause::readable))
 }
 
 fn filled(text: Option<String>) -> Option<String> {

@@ -13,7 +13,9 @@ const SHORTEST_NAME: usize = 3;
 pub async fn charges(stripe: &Stripe, clue: &Clue) -> Result<Vec<Charge>, Failure> {
     let any_of = |clauses: Vec<String>| clauses.chunks(MOST_CLAUSES).map(|some| some.join(" OR ")).collect();
     let queries: Vec<String> = match clue {
-        Clue::Email(email) => return by_email(stripe, email).await,
+        // A charge itself cannot be searched by email or name.
+        Clue::CustomerEmail(email) => return of_customers(stripe, format!("email:{}", quoted(email))).await,
+        Clue::CheckoutEmail(email) => return of_sessions(stripe, email).await,
         Clue::Name(name) if name.chars().count() < SHORTEST_NAME => Vec::new(),
         Clue::Name(name) => return of_customers(stripe, format!("name~{}", quoted(name))).await,
         Clue::Orders(ids) => any_of(ids.iter().map(|id| order_clause(stripe, id)).collect()),
@@ -35,9 +37,8 @@ pub fn order_clause(stripe: &Stripe, order_id: &str) -> String {
     format!("metadata[{}]:{}", quoted(stripe.order_key()), quoted(order_id))
 }
 
-/// A charge cannot be searched by email. A guest has no customer, but may have a session.
-async fn by_email(stripe: &Stripe, email: &str) -> Result<Vec<Charge>, Failure> {
-    let mut found = of_customers(stripe, format!("email:{}", quoted(email))).await?;
+async fn of_sessions(stripe: &Stripe, email: &str) -> Result<Vec<Charge>, Failure> {
+    let mut found = Vec::new();
     let sessions = stripe.sessions_where("customer_details[email]", email, None).await?.data;
     for session in sessions.into_iter().take(MOST_FOLLOWED) {
         found.extend(stripe.charges_of_session(session).await?);

@@ -15,6 +15,7 @@ on_both!(
     an_unknown_outcome_is_repeated_under_one_key_and_never_undone,
     an_undo_that_keeps_failing_waits_for_a_person_and_alerts,
     a_step_on_the_wire_is_undone_only_after_its_answer,
+    a_closed_order_remembers_the_step_whose_outcome_was_unknown,
     money_goes_back_by_itself_only_where_the_flow_says_so,
     an_awaited_step_is_finished_by_a_command,
     a_new_agent_repeats_a_dead_ones_call_under_its_key,
@@ -160,6 +161,17 @@ async fn a_step_on_the_wire_is_undone_only_after_its_answer(db: TestDb) {
     assert_says(&command["detail"], "Undoes charge, then reserve.");
     release.send(()).unwrap();
     assert_eq!(shop.outcome(&command).await["state"], "done");
+    assert_eq!(paths(&service), ["reserve", "charge", "undo-charge", "undo-reserve"]);
+}
+
+async fn a_closed_order_remembers_the_step_whose_outcome_was_unknown(db: TestDb) {
+    let (shop, service) = (Shop::new(db).await, Receiver::start().await);
+    answer_with(&service, &[("/charge", 500), ("/undo-charge", 404)]);
+    let _agent = shop.agent(&flow(&service, None)).await;
+    shop.order("ord_1").await;
+    called(&service, "/charge", 2).await;
+    shop.expect("fail", "order", "ord_1", "done").await;
+    shop.expect("compensate", "order", "ord_1", "done").await;
     assert_eq!(paths(&service), ["reserve", "charge", "undo-charge", "undo-reserve"]);
 }
 

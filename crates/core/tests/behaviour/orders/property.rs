@@ -21,7 +21,8 @@ on_both!(money_and_orders_agree_in_the_end);
 async fn money_and_orders_agree_in_the_end(db: TestDb) {
     let seed = std::env::var("UNSTUCK_SEED").map_or(db.store.engine() as u64, |seed| seed.parse().unwrap());
     println!("UNSTUCK_SEED={seed}");
-    let mut story = Story { shop: Shop::new(db).await, rng: Rng::with_seed(seed), may_end_unpaid: HashSet::new() };
+    let mut story =
+        Story { shop: Shop::new(db).await, rng: Rng::with_seed(seed), may_end_unpaid: HashSet::new() };
     story.shop.stripe.set_delivery(Delivery::Dropped);
     story.restart(RARE_SWEEPS).await;
     for order in 0..ORDERS {
@@ -60,7 +61,8 @@ impl Story {
     /// A payment may not be known here yet, and a refusal is as good an answer as any.
     async fn command(&self, verb: &str, kind: &str, id: &str) {
         let key = uuid::Uuid::new_v4().to_string();
-        let command = json!({ "type": "command", "key": key, "verb": verb, "kind": kind, "id": id, "reason": "test" });
+        let command =
+            json!({ "type": "command", "key": key, "verb": verb, "kind": kind, "id": id, "reason": "test" });
         let (one, other) = tokio::join!(self.shop.ask(command.clone()), self.shop.ask(command));
         for error in [one, other].into_iter().filter_map(Result::err) {
             assert_eq!(error.code, unstuck_core::ErrorCode::NotFound, "{error}");
@@ -68,7 +70,8 @@ impl Story {
     }
 
     async fn one_move(&mut self) {
-        let (order, kind, pick) = (format!("ord_{}", self.rng.usize(..ORDERS)), self.rng.u32(..100), self.rng.usize(..));
+        let (order, kind, pick) =
+            (format!("ord_{}", self.rng.usize(..ORDERS)), self.rng.u32(..100), self.rng.usize(..));
         let (stripe, charges) = (self.shop.stripe.clone(), self.captured_for(&order));
         let charge = charges.get(pick % charges.len().max(1));
         let payment = Payment::new(PRICE, "usd").order(&order);
@@ -82,7 +85,9 @@ impl Story {
                 }
             }
             // Support picks either half, whatever this installation knows of the other.
-            (48..72, Some(charge)) if charges.len() > 1 => self.command("compensate", "payment", &charge.id).await,
+            (48..72, Some(charge)) if charges.len() > 1 => {
+                self.command("compensate", "payment", &charge.id).await
+            }
             (72..76, Some(charge)) => self.command("reconcile", "payment", &charge.id).await,
             (76..82, _) => self.command("reconcile", "order", &order).await,
             (82..86, _) => {
@@ -97,10 +102,18 @@ impl Story {
             }
             (89..91, Some(charge)) => drop(stripe.dispute(&charge.id)),
             (91..96, _) => {
-                let faults = [Fault::LoseReply, Fault::LoseRequest, Fault::ErrorAfterEffect, Fault::RateLimit, Fault::Refuse("balance_insufficient")];
+                let faults = [
+                    Fault::LoseReply,
+                    Fault::LoseRequest,
+                    Fault::ErrorAfterEffect,
+                    Fault::RateLimit,
+                    Fault::Refuse("balance_insufficient"),
+                ];
                 stripe.fail_next("POST /v1/refunds", faults[pick % faults.len()]);
             }
-            (96..98, _) => stripe.start_refunds_as([RefundStatus::Pending, RefundStatus::Succeeded][pick % 2]),
+            (96..98, _) => {
+                stripe.start_refunds_as([RefundStatus::Pending, RefundStatus::Succeeded][pick % 2])
+            }
             (98.., _) => self.restart(RARE_SWEEPS).await,
             _ => {}
         }
@@ -114,7 +127,8 @@ impl Story {
         let busy = "SELECT (SELECT count(*) FROM unstuck_payments WHERE state = 'refunding')
             + (SELECT count(*) FROM unstuck_orders WHERE state IN ('open', 'compensating'))";
         eventually("the story to end", async || {
-            for refund in shop.stripe.refunds().iter().filter(|refund| refund.status == RefundStatus::Pending) {
+            for refund in shop.stripe.refunds().iter().filter(|refund| refund.status == RefundStatus::Pending)
+            {
                 shop.stripe.move_refund(&refund.id, RefundStatus::Succeeded);
             }
             shop.store.advance_clock(20 * MINUTE);
@@ -129,7 +143,9 @@ impl Story {
         let shop = &self.shop;
         let findings = shop.list("finding", Some("open")).await;
         let is_found = |kind: &str, charge: &Charge| {
-            findings.iter().any(|each| each["facts"]["finding"] == kind && each["facts"]["payment_id"] == charge.id)
+            findings
+                .iter()
+                .any(|each| each["facts"]["finding"] == kind && each["facts"]["payment_id"] == charge.id)
         };
         let mut at_risk = 0;
         for order in shop.list("order", None).await {
@@ -140,7 +156,11 @@ impl Story {
             for charge in &charges {
                 assert!(shop.stripe.refunds_of(&charge.id).len() <= 1, "{told}");
                 let mirrored = shop.show("payment", &charge.id).await;
-                assert_eq!(mirrored["facts"]["refunded"]["amount"].as_i64().unwrap_or(0), charge.amount_refunded, "{told}");
+                assert_eq!(
+                    mirrored["facts"]["refunded"]["amount"].as_i64().unwrap_or(0),
+                    charge.amount_refunded,
+                    "{told}"
+                );
                 live.extend((kept(charge) > 0).then_some(charge));
             }
             live.sort_by_key(|charge| (charge.created, &charge.id));
@@ -158,14 +178,15 @@ impl Story {
                 "undo_stuck" => live.iter().any(|charge| is_found("refund_failed", charge)),
                 _ => events.last() == Some(&format!("order.{state}")),
             };
-            assert!(agrees && owed.iter().all(|charge| kind.is_none_or(|kind| is_found(kind, charge))), "{told}");
+            assert!(
+                agrees && owed.iter().all(|charge| kind.is_none_or(|kind| is_found(kind, charge))),
+                "{told}"
+            );
             at_risk += PRICE * owed.len() as i64;
-            // A failed refund is owed even if its charge has since become the one that stays.
-            let stays = live.first().filter(|first| state == "paid" && is_found("refund_failed", first));
-            at_risk += stays.map_or(0, |_| PRICE);
         }
         assert_eq!(shop.at_risk().await.pop(), (at_risk > 0).then(|| Money::new(at_risk, "usd").text));
-        let waiting = shop.ask(json!({ "type": "commands", "query": { "state": "accepted" } })).await.unwrap();
+        let waiting =
+            shop.ask(json!({ "type": "commands", "query": { "state": "accepted" } })).await.unwrap();
         assert_eq!(waiting["items"], Value::Array(Vec::new()));
         assert!(shop.stripe.refunds().len() >= 3, "the story should refund something");
     }

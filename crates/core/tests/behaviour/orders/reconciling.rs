@@ -243,7 +243,7 @@ async fn without_a_provider_a_person_decides(db: TestDb) {
     shop.old_order("early", "", "").await;
     let before_any_agent = shop.command("fail", "order", "early").await;
     assert_eq!(before_any_agent["waits_for_agent"], true);
-    let _agent = shop.agent("").await;
+    let agent = shop.agent("").await;
     assert_eq!(shop.outcome(&before_any_agent).await["state"], "done");
 
     shop.old_order("ord_1", "", "").await;
@@ -252,6 +252,16 @@ async fn without_a_provider_a_person_decides(db: TestDb) {
     shop.expect("finish", "order", "ord_1", "done").await;
     assert_eq!(shop.show("order", "ord_1").await["state"], "paid");
     assert_eq!(shop.events("ord_1").await, ["order.paid"]);
+
+    shop.old_order("ord_2", "", "").await;
+    eventually("the review", async || {
+        text(&shop.show("order", "ord_2").await["why"]).contains("[stripe]").then_some(())
+    })
+    .await;
+    drop(agent);
+    let mut shop = shop;
+    shop.open(RARE_SWEEPS).await;
+    shop.until("order", "ord_2", "abandoned").await;
 }
 
 async fn the_table_refuses_what_cannot_be_an_order(db: TestDb) {

@@ -21,6 +21,7 @@ on_both!(
     a_keeper_that_was_refunded_or_disputed_meanwhile_stops_the_refund,
     an_unknown_refund_is_not_sent_again_once_the_keeper_is_gone,
     a_refused_refund_is_a_finding_and_can_be_tried_again,
+    a_failed_refund_is_not_owed_once_its_charge_is_the_one_that_pays,
     a_pending_refund_is_followed_to_a_late_failure,
     rate_limits_and_lost_requests_are_waited_out_under_one_key,
     a_read_only_key_does_everything_but_refund,
@@ -227,6 +228,16 @@ async fn a_refused_refund_is_a_finding_and_can_be_tried_again(db: TestDb) {
     shop.expect("retry", "finding", text(&shop.finding("refund_failed").await["id"]), "done").await;
     assert_refunded_once(&shop, &extra).await;
     assert_eq!(keys(&shop).len(), 2);
+}
+
+async fn a_failed_refund_is_not_owed_once_its_charge_is_the_one_that_pays(db: TestDb) {
+    let (shop, keeper, extra) = charged_twice(db).await;
+    shop.stripe.fail_next(REFUND, Fault::Refuse("charge_not_refundable"));
+    shop.expect("compensate", "payment", &extra.charge, "failed").await;
+    shop.stripe.refund_in_dashboard(&keeper.charge, None);
+    shop.expect("reconcile", "order", "ord_1", "done").await;
+    shop.expect("retry", "payment", &extra.charge, "refused").await;
+    assert_refunded_once(&shop, &keeper).await;
 }
 
 async fn a_pending_refund_is_followed_to_a_late_failure(db: TestDb) {

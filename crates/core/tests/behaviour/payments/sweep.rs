@@ -18,6 +18,7 @@ on_both!(
     polling_stops_at_the_budget_and_commands_do_not,
     requests_keep_under_the_rate_limit,
     a_wrong_key_alerts_and_is_never_stored,
+    charges_that_cannot_be_read_alert_though_the_feed_answers,
     a_key_for_another_account_is_refused,
     a_missing_key_alerts_and_other_work_goes_on,
     pages_of_payments_neither_skip_nor_repeat,
@@ -127,6 +128,19 @@ async fn a_wrong_key_alerts_and_is_never_stored(db: TestDb) {
     assert_says(&alert["why"], "HTTP 401: Invalid API Key provided");
     assert!(!format!("{alert} {:?}", shop.ledger().await).contains("sk_test_wrong"));
     shop.open(QUICK_SWEEPS).await;
+    eventually("the trouble to end", async || shop.ledger().await.trouble.is_none().then_some(())).await;
+}
+
+async fn charges_that_cannot_be_read_alert_though_the_feed_answers(db: TestDb) {
+    let mut shop = Shop::new(db).await;
+    shop.open(QUICK_SWEEPS).await;
+    shop.stripe.fail_times("GET /v1/charges", 100_000, Fault::Unavailable);
+    let paid = shop.stripe.plant(Payment::new(100, "usd"));
+    eventually("the trouble", async || shop.ledger().await.trouble).await;
+    shop.store.advance_clock(MINUTE);
+    assert_says(&shop.alert("stripe-unreadable").await["why"], "HTTP 503");
+    shop.stripe.clear_faults();
+    shop.payment(&paid.charge, "captured").await;
     eventually("the trouble to end", async || shop.ledger().await.trouble.is_none().then_some(())).await;
 }
 
