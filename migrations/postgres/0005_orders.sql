@@ -20,7 +20,8 @@ CREATE TABLE unstuck_orders (
     check_at       BIGINT,
     review_at      BIGINT,
     progress       TEXT NOT NULL DEFAULT '{}'
-) WITH (fillfactor = 70);
+-- A row triples in size as its order runs. With room on its own page, a step needs no index writes.
+) WITH (fillfactor = 20);
 CREATE UNIQUE INDEX unstuck_orders_external ON unstuck_orders (source, external_id) WHERE external_id IS NOT NULL;
 CREATE INDEX unstuck_orders_state ON unstuck_orders (state, created_at, id);
 CREATE INDEX unstuck_orders_email ON unstuck_orders (lower(trim(customer_email)));

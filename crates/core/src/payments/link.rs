@@ -127,7 +127,7 @@ impl Link {
         let claim = self.hold.lock().await.claim.clone();
         let claim =
             claim.ok_or_else(|| Error::new(ErrorCode::Superseded, "Another agent has taken over Stripe"))?;
-        let mut tx = self.worker.store.write().await?;
+        let mut tx = self.worker.store.write_queue().await?;
         if let Err(error) = claim.hold(&mut tx).await {
             drop(tx);
             if error.code == ErrorCode::Superseded {

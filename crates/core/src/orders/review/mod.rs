@@ -101,11 +101,11 @@ impl Loop for Reviewer {
 
     fn pass(&mut self) -> BoxFuture<'_, Result<Duration>> {
         Box::pin(async {
-            let (payments, orders) = due(&mut self.0.store.read().await?).await?;
+            let (payments, orders) = due(&mut self.0.store.read_queue().await?).await?;
             if payments.is_empty() && orders.is_empty() {
                 return Ok(Duration::from_secs(1));
             }
-            let mut tx = self.0.store.write().await?;
+            let mut tx = self.0.store.write_queue().await?;
             Ledger::lock(&mut tx).await?;
             review(&mut tx, payments, orders, HashMap::new()).await?;
             tx.commit().await?;

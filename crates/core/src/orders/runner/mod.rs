@@ -95,7 +95,7 @@ impl Runner {
         }
         let lanes: Vec<_> = self.lanes.open().map(|(lane, _)| lane.to_string()).collect();
         let own = format!("flow = $1 AND source = 'local' AND lane IN ({})", lanes.join(", "));
-        let mut db = self.worker.store.read().await?;
+        let mut db = self.worker.store.read_queue().await?;
         let first = format!(
             "SELECT due_at, @now FROM unstuck_orders WHERE {own} AND due_at IS NOT NULL ORDER BY due_at LIMIT 1"
         );
@@ -174,7 +174,7 @@ impl Runner {
             .into_iter()
             .cloned()
             .collect();
-        let mut tx = self.worker.store.write().await?;
+        let mut tx = self.worker.store.write_queue().await?;
         let held = claim::still_held(&mut tx, &claims).await?;
         let fenced = self.results.iter().filter(|errand| held.contains(&errand.claim));
         let news: HashMap<_, _> = fenced.map(|errand| (&errand.order_id, &errand.news)).collect();
