@@ -7,7 +7,8 @@ mod backend;
 mod notifications;
 
 use clap::Parser;
-use tauri::{Manager, RunEvent, State, async_runtime};
+use tauri::plugin::{self, TauriPlugin};
+use tauri::{Manager, RunEvent, State, Url, Wry, async_runtime};
 use unstuck_core::api::{Caller, Request, Response};
 
 use backend::{Backend, Options};
@@ -21,10 +22,22 @@ async fn api(
     backend.api().await?.handle(&caller, request).await
 }
 
+/// A link that is dropped on the window must not replace it.
+fn stay_on_own_page() -> TauriPlugin<Wry> {
+    let is_own = |url: &Url| url.scheme() == "tauri" || url.host_str() == Some("tauri.localhost");
+    plugin::Builder::new("own-page").on_navigation(move |_, url| is_own(url)).build()
+}
+
 fn main() -> tauri::Result<()> {
     let options = Options::parse();
     unstuck_cli::start_logging();
+    let displays = ["DISPLAY", "WAYLAND_DISPLAY"].map(std::env::var_os);
+    if cfg!(target_os = "linux") && displays.iter().flatten().all(|display| display.is_empty()) {
+        eprintln!("No display was found. `unstuck agent`, `unstuck status` and `unstuck demo` need none.");
+        std::process::exit(1);
+    }
     let app = tauri::Builder::default()
+        .plugin(stay_on_own_page())
         .manage(Backend::new(options))
         .manage(Caller::local())
         .invoke_handler(tauri::generate_handler![api])

@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 use unstuck_testkit::{eventually, free_port};
@@ -73,6 +73,21 @@ impl Desktop {
             received.contains(text).then_some(())
         })
         .await;
+    }
+
+    /// Sends the app SIGTERM, which takes the same way out as closing its window, and waits for its end.
+    /// WebDriver's own "close window" would not let it tidy up.
+    pub async fn quit_app(&self) {
+        let app = fs::canonicalize(env!("CARGO_BIN_EXE_unstuck-desktop")).unwrap();
+        let home = fs::canonicalize(self.home.path()).unwrap();
+        let is_ours = |process: &Path| {
+            [("exe", &app), ("cwd", &home)]
+                .iter()
+                .all(|(link, to)| fs::read_link(process.join(link)).is_ok_and(|path| path == **to))
+        };
+        let process = fs::read_dir("/proc").unwrap().flatten().find(|entry| is_ours(&entry.path())).unwrap();
+        kill(Pid::from_raw(process.file_name().to_str().unwrap().parse().unwrap()), Signal::SIGTERM).unwrap();
+        eventually("the app to end", async || (!is_ours(&process.path())).then_some(())).await;
     }
 
     fn command(&self, program: impl AsRef<OsStr>) -> Command {

@@ -1,5 +1,5 @@
 use serde_json::json;
-use unstuck_testkit::{Answer, Engine, Receiver, TestDb};
+use unstuck_testkit::{Answer, Engine, Receiver, TestDb, eventually};
 
 use crate::window::{ALERTS, DETAILS, DIALOG, ENTER, ESCAPE, MAIN, OUTCOMES, SIDEBAR, STATES, Window};
 
@@ -104,4 +104,18 @@ async fn a_destination_is_paused_and_a_decision_on_an_old_version_is_refused() {
     window.fill(ENTER).await;
     window.sees(STATES, "Sent 3").await;
     assert_eq!(receiver.count(), 3);
+
+    db.execute(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 350)
+         INSERT INTO unstuck_outbox (topic, payload) SELECT 'order.later', n FROM numbers",
+    )
+    .await;
+    window.sees(MAIN, "order.later").await;
+    eventually("the oldest message to be scrolled to", async || {
+        window.run("document.querySelector('.list .scroll').scrollTop = 1e6", json!([])).await.unwrap();
+        window.text(MAIN).await.contains("order.paid · a").then_some(())
+    })
+    .await;
+    let drawn = window.run("return document.querySelectorAll('.rows > li').length", json!([])).await.unwrap();
+    assert!(drawn.as_u64().unwrap() < 40, "{drawn} rows are drawn");
 }

@@ -1,5 +1,5 @@
 use serde_json::json;
-use unstuck_testkit::{Engine, TestDb};
+use unstuck_testkit::{Engine, TestDb, eventually};
 
 use crate::window::{DETAILS, MAIN, SIDEBAR, STATES, Window};
 
@@ -29,11 +29,13 @@ async fn a_failed_run_shows_its_output_and_its_retry_is_drawn_against_its_limit(
     window.sees(DETAILS, "Run Running").await;
     window.sees(DETAILS, "of 10m allowed").await;
     window.sees(STATES, "Running 1").await;
-    // The limit lies beyond the five minutes on show.
-    let gap = "const [limit, track] = ['.track .limit', '.lane:last-child .track']
-        .map((part) => document.querySelector(part).getBoundingClientRect().right);
-        return Math.abs(track - limit) < 2";
-    assert_eq!(window.run(gap, json!([])).await.unwrap(), true);
+    // Ten minutes are a sixth of the hour on show.
+    window.click(MAIN, "1h").await;
+    let share = "const [limit, track] = ['.track .limit', '.lane:last-child .track']
+        .map((part) => document.querySelector(part).getBoundingClientRect().width);
+        return Math.round(60 * limit / track)";
+    let drawn = async || window.run(share, json!([])).await.ok().filter(|minutes| *minutes == 10);
+    eventually("a limit of ten minutes", drawn).await;
 
     window.press("8").await;
     window.sees("[aria-label=Agents]", "import-rates").await;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::json;
-use unstuck_testkit::{Engine, Proxy, TestDb, eventually};
+use unstuck_testkit::{Engine, Proxy, Receiver, TestDb};
 
 use crate::window::{BANNERS, MAIN, SIDEBAR, Window};
 
@@ -26,8 +26,14 @@ async fn a_wrong_config_is_explained_and_once_mended_the_app_starts_and_stops_it
         script.text = 'window.ran = true'; document.body.append(script); return window.ran ?? false";
     assert_eq!(window.run(inline, json!([])).await.unwrap(), false);
 
-    window.close().await;
-    eventually("a clean stop", async || (db.number(CLEAN_STOPS).await == 1).then_some(())).await;
+    let elsewhere = Receiver::start().await;
+    window.run("location.href = arguments[0]", json!([elsewhere.url])).await.unwrap();
+    window.click(SIDEBAR, "Agents").await;
+    window.sees(MAIN, "Alive").await;
+    assert_eq!(elsewhere.count(), 0);
+
+    window.desktop.quit_app().await;
+    assert_eq!(db.number(CLEAN_STOPS).await, 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -57,4 +63,12 @@ async fn postgres_is_left_alone_until_asked_and_its_absence_shows() {
     proxy.open();
     window.no_longer_sees(BANNERS, "Not live").await;
     window.no_longer_sees(BANNERS, "unreachable").await;
+}
+
+#[test]
+fn without_a_display_it_says_so() {
+    let mut app = std::process::Command::new(env!("CARGO_BIN_EXE_unstuck-desktop"));
+    let ended = app.arg("--demo").env_clear().output().unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    assert!(String::from_utf8(ended.stderr).unwrap().starts_with("No display was found."));
 }

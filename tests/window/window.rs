@@ -57,11 +57,6 @@ impl Window {
         Self::open(&["--config", config.to_str().unwrap()], variables).await
     }
 
-    pub async fn close(&self) {
-        // The app may be gone before it has answered.
-        let _ = answer(self.http.delete(format!("{}/window", self.session))).await;
-    }
-
     pub async fn text(&self, part: &str) -> String {
         let script =
             "return [arguments[0], 'body'].map((part) => document.querySelector(part)?.innerText ?? '')";

@@ -23,6 +23,8 @@ function oldestStaleAnswer(): number | null {
     .filter(({ state, observers }) => {
       const every = observers[0]?.options.refetchInterval;
       if (typeof every !== "number" || state.data === undefined) return false;
+      // That an item is gone is an answer, and the screen shows it.
+      if (state.error?.code === "not_found") return false;
       return state.status === "error" || Date.now() - state.dataUpdatedAt > every + OVERDUE_MS;
     })
     .map((query) => query.state.dataUpdatedAt);

@@ -51,8 +51,9 @@ export function refreshEverything() {
 }
 
 /** A query without data forgets its error while it tries again, which would make the screen flicker. */
-export function useLastError({ error, isPending }: { error: Failure | null; isPending: boolean }) {
-  const [last, setLast] = useState(error);
-  if (!isPending && error !== last) setLast(error);
-  return isPending ? last : error;
+export function useLastError(query: Pick<UseQueryResult, "error" | "isPending" | "isPlaceholderData">) {
+  const [last, setLast] = useState(query.error);
+  const waiting = query.isPending || query.isPlaceholderData;
+  if (!waiting && query.error !== last) setLast(query.error);
+  return waiting ? last : query.error;
 }

@@ -43,7 +43,7 @@ function Starting() {
   return (
     <main className="splash starting" aria-busy>
       <img src={logo} alt="" />
-      <p className="faint">Opening the database…</p>
+      <p className="faint">Starting…</p>
     </main>
   );
 }

@@ -4,6 +4,7 @@ import { useRef, useState } from "react";
 import { ask } from "../api/client";
 import type { CommandReply } from "../api/generated";
 import { refreshEverything } from "../api/queries";
+import { label } from "../parts/format";
 import { Modal } from "../parts/Modal";
 import { Note } from "../parts/Note";
 import { Badge } from "../parts/State";
@@ -42,7 +43,14 @@ export function Confirmation({ decision: { key, kind, item, action }, onSent, on
         }}
       >
         <div className="subject">
-          <strong>{item.title}</strong>
+          <div>
+            <strong>{item.title}</strong>
+            {item.id !== item.title && (
+              <p className="faint">
+                {label(kind)} {item.id}
+              </p>
+            )}
+          </div>
           <Badge tone={item.tone} state={item.state} />
         </div>
         <p className="explanation">{action.explanation}</p>

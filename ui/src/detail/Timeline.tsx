@@ -1,7 +1,10 @@
+import { Fragment } from "react";
+
+import { useNow } from "../api/clock";
 import type { Command, Event } from "../api/generated";
-import { label } from "../parts/format";
+import { dayOf, label, TODAY } from "../parts/format";
 import { OUTCOME_TONES, ToneIcon } from "../parts/State";
-import { Moment } from "../parts/Time";
+import { TimeOfDay } from "../parts/Time";
 
 /** What happened and what people did about it, oldest first. */
 export function Timeline({ events, commands }: { events: Event[]; commands: Command[] }) {
@@ -14,23 +17,29 @@ export function Timeline({ events, commands }: { events: Event[]; commands: Comm
       command,
     })),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  const now = useNow();
+  const days = entries.map(({ at }) => dayOf(Date.parse(at), now));
+  const dated = days.some((day) => day !== TODAY);
 
   return (
     <ol className="timeline">
       {entries.map(({ at, tone, text, command }, index) => (
-        <li key={index}>
-          <ToneIcon tone={tone} />
-          <div>
-            {command ? <strong>{text}</strong> : text}
-            {command?.reason && <q>{command.reason}</q>}
-            {command && (
-              <p className="muted">
-                {label(command.state)}. {command.detail}
-              </p>
-            )}
-          </div>
-          <Moment at={at} />
-        </li>
+        <Fragment key={index}>
+          {dated && days[index] !== days[index - 1] && <li className="day">{days[index]}</li>}
+          <li>
+            <ToneIcon tone={tone} />
+            <div>
+              {command ? <strong>{text}</strong> : text}
+              {command?.reason && <q>{command.reason}</q>}
+              {command && (
+                <p className="muted">
+                  {label(command.state)}. {command.detail}
+                </p>
+              )}
+            </div>
+            <TimeOfDay at={at} />
+          </li>
+        </Fragment>
       ))}
     </ol>
   );

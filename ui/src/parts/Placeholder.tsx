@@ -61,9 +61,6 @@ export function Loaded<T>({
   children: (data: T) => ReactNode;
 }) {
   const error = useLastError(query);
-  return query.data === undefined || error?.code === "not_found" ? (
-    <Unanswered error={error} />
-  ) : (
-    children(query.data)
-  );
+  const superseded = error !== null && (query.isPlaceholderData || error.code === "not_found");
+  return query.data === undefined || superseded ? <Unanswered error={error} /> : children(query.data);
 }

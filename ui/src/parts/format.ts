@@ -4,6 +4,8 @@ const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const day = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
 const dayAndYear = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 
+export const TODAY = "Today";
+
 export const count = (value: number) => whole.format(value);
 export const compact = (value: number) => (value < 10_000 ? count(value) : short.format(value));
 export const countOf = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
@@ -34,11 +36,18 @@ export function relative(at: number, now: number): string {
   return at > now ? `in ${largestUnit}` : `${largestUnit} ago`;
 }
 
+export const timeOfDay = (at: number) => clock.format(at);
+
+export function dayOf(at: number, now: number): string {
+  const [then, today] = [new Date(at), new Date(now)];
+  if (then.toDateString() === today.toDateString()) return TODAY;
+  return (then.getFullYear() === today.getFullYear() ? day : dayAndYear).format(at);
+}
+
 /** Local time, with the date unless it is today's. */
 export function moment(at: number, now: number): string {
-  const [then, today] = [new Date(at), new Date(now)];
-  if (then.toDateString() === today.toDateString()) return clock.format(at);
-  return `${(then.getFullYear() === today.getFullYear() ? day : dayAndYear).format(at)}, ${clock.format(at)}`;
+  const date = dayOf(at, now);
+  return date === TODAY ? timeOfDay(at) : `${date}, ${timeOfDay(at)}`;
 }
 
 export function localAndUtc(at: number): string {

@@ -5,12 +5,14 @@ export function useKeys(bindings: Partial<Record<string, () => void>>) {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const binding = bindings[event.key];
     if (!binding || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target instanceof Element && event.target.closest("input, textarea, [role=dialog]")) return;
+    // A dialog takes a moment to get the focus, and a reason typed in that moment is no shortcut.
+    if (event.target instanceof HTMLInputElement || document.querySelector("[role=dialog]")) return;
     event.preventDefault();
     binding();
   });
   useEffect(() => {
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
+    // Captured, or the Esc that closes a dialog would find it gone and close the details too.
+    addEventListener("keydown", onKey, true);
+    return () => removeEventListener("keydown", onKey, true);
   }, []);
 }

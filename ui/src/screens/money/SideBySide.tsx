@@ -17,6 +17,13 @@ const ROWS: Record<string, (charge: Charge) => ReactNode> = {
   Charge: ({ id }) => <ItemLink kind="payment" id={id} />,
 };
 
+/** Said once when the two agree, so that a difference stands out. */
+const SHARED: Partial<Record<string, (facts: PaymentFacts) => string | null>> = {
+  Card: (facts) => facts.card,
+  Email: (facts) => facts.email,
+  Order: (facts) => facts.order_id ?? facts.order_ref,
+};
+
 export function SideBySide({ charges }: { charges: [Charge, Charge] }) {
   const hasExtra = charges.some(({ facts }) => facts.role === "extra");
   return (
@@ -33,14 +40,20 @@ export function SideBySide({ charges }: { charges: [Charge, Charge] }) {
           </tr>
         </thead>
         <tbody>
-          {Object.entries(ROWS).map(([name, cell]) => (
-            <tr key={name}>
-              <th scope="row">{name}</th>
-              {charges.map((charge) => (
-                <td key={charge.id}>{cell(charge) ?? <span className="faint">None</span>}</td>
-              ))}
-            </tr>
-          ))}
+          {Object.entries(ROWS).map(([name, cell]) => {
+            const shared = SHARED[name];
+            const same = shared !== undefined && shared(charges[0].facts) === shared(charges[1].facts);
+            return (
+              <tr key={name}>
+                <th scope="row">{name}</th>
+                {charges.slice(0, same ? 1 : 2).map((charge) => (
+                  <td key={charge.id} colSpan={same ? 2 : 1}>
+                    {cell(charge) ?? "None"} {same && <span className="faint">for both</span>}
+                  </td>
+                ))}
+              </tr>
+            );
+          })}
         </tbody>
       </table>
     </div>

@@ -1,4 +1,4 @@
-import { Check, CircleCheck } from "lucide-react";
+import { BellOff, CircleCheck } from "lucide-react";
 
 import type { AlertFacts, Item, Overview } from "../../api/generated";
 import { useLive, useSituation } from "../../api/queries";
@@ -72,7 +72,7 @@ function Problem({ alert }: { alert: Item<AlertFacts> }) {
           aria-label={action.label}
           onClick={() => choose({ kind: "alert", item: alert, action })}
         >
-          <Check aria-hidden />
+          <BellOff aria-hidden />
         </button>
       ))}
     </div>

@@ -13,7 +13,7 @@ export function Tiles({ overview }: { overview: Overview }) {
   return (
     <div className="tiles">
       {overview.stripe && <MoneyAtRisk overview={overview} />}
-      <KindTile overview={overview} kind="order" name="Stuck orders" counted={["bad"]}>
+      <KindTile overview={overview} kind="order" name="Orders in trouble" counted={["bad", "warn"]}>
         {count(inTones(overview, "order", "busy"))} under way
       </KindTile>
       <KindTile overview={overview} kind="run" name="Runs in trouble" counted={["bad", "warn"]}>

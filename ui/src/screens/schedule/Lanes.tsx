@@ -72,7 +72,11 @@ function Lane({
   const { id, title, tone, state, facts } = activity;
   return (
     <div className="lane" aria-current={route.kind === "activity" && route.id === id}>
-      <button className="name" title={activity.why ?? undefined} onClick={() => openItem("activity", id)}>
+      <button
+        className="name"
+        title={[facts.schedule_in_words, activity.why].join("\n")}
+        onClick={() => openItem("activity", id)}
+      >
         <ToneIcon tone={tone} />
         <span>
           <strong>{title}</strong>
@@ -107,20 +111,34 @@ function Lane({
   );
 }
 
-function Bar({ run, scale: { now, between }, selected }: { run: RunBar; scale: Scale; selected: boolean }) {
+function Bar({
+  run,
+  scale: { now, place, between },
+  selected,
+}: {
+  run: RunBar;
+  scale: Scale;
+  selected: boolean;
+}) {
   const start = Date.parse(run.started_at ?? run.scheduled_at);
   const end = run.ended_at ? Date.parse(run.ended_at) : now;
-  const limit = run.limit_at && Date.parse(run.limit_at);
+  const limit = run.limit_at ? Date.parse(run.limit_at) : null;
   const words = [
     `${label(run.state)}, scheduled for ${moment(Date.parse(run.scheduled_at), now)}`,
     limit && `${elapsed(end - start)} of ${elapsed(limit - start)} allowed`,
     run.attempts > 1 && countOf(run.attempts, "attempt"),
   ];
   const description = words.filter(Boolean).join("\n");
-  const showsLimit = selected || !run.ended_at || run.tone === "bad";
+  const showsLimit = selected || !run.ended_at || (limit !== null && end >= limit);
   return (
     <>
-      {limit && showsLimit && <span className="limit" data-tone={run.tone} style={between(start, limit)} />}
+      {limit && showsLimit && (
+        <span
+          className={place(limit) < 100 ? "limit" : "limit beyond"}
+          data-tone={run.tone}
+          style={between(start, limit)}
+        />
+      )}
       {/* The list below reaches every run by keyboard. */}
       <button
         className="run"

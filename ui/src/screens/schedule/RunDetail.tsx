@@ -60,7 +60,7 @@ function Step({ step }: { step: StepRecord }) {
         </strong>
         <span className="muted">
           {label(outcome ?? "running")}
-          {ended_at && ` after ${elapsed(Date.parse(ended_at) - Date.parse(started_at))}`}
+          {ended_at && `, ${elapsed(Date.parse(ended_at) - Date.parse(started_at))}`}
         </span>
       </header>
       <p className="muted">

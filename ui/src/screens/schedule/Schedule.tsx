@@ -1,6 +1,7 @@
 import { CalendarClock } from "lucide-react";
 import { useState } from "react";
 
+import type { Timeline } from "../../api/generated";
 import { useLive } from "../../api/queries";
 import { ItemList } from "../../lists/ItemList";
 import { Heading } from "../../parts/Heading";
@@ -9,9 +10,11 @@ import { Lanes, Legend } from "./Lanes";
 
 const REACHES = { "5m": 300, "1h": 3600, "1d": 86_400, "7d": 604_800 };
 const PAGE = 25;
+const MOST_RUNS_IN_A_LANE = 100;
 
 export function Schedule() {
-  const [reach, setReach] = useState(REACHES["5m"]);
+  const [chosen, setReach] = useState<number>();
+  const reach = chosen ?? REACHES["1d"];
   // Where each page so far began.
   const [pages, setPages] = useState<string[]>([]);
   const activities = { limit: PAGE, after: pages.at(-1) };
@@ -20,6 +23,7 @@ export function Schedule() {
     { smooth: true },
   );
   const next = timeline.data?.next;
+  if (chosen === undefined && timeline.data?.rows.length) setReach(fittingReach(timeline.data));
 
   return (
     <>
@@ -71,6 +75,15 @@ export function Schedule() {
       </Loaded>
     </>
   );
+}
+
+/** Short enough to tell the runs of the most frequent activity apart, and a day at most. */
+function fittingReach({ rows }: Timeline): number {
+  const gaps = rows.map(({ coming: [one, next] }) =>
+    one && next ? Date.parse(next) - Date.parse(one) : Infinity,
+  );
+  const fits = (seconds: number) => (seconds * 1000) / Math.min(...gaps) <= MOST_RUNS_IN_A_LANE;
+  return [REACHES["1d"], REACHES["1h"]].find(fits) ?? REACHES["5m"];
 }
 
 function NoActivities() {
