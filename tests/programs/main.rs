@@ -2,6 +2,7 @@
 
 mod contract;
 mod demo;
+mod https;
 mod orders;
 mod outbox;
 mod schedule;

@@ -95,7 +95,10 @@ pub(super) struct Buffer {
 
 impl Buffer {
     pub(super) fn room_for_pending(&self) -> Option<Room> {
-        let room = Room { parcels: MAX_PARCELS - self.parcels, bytes: MAX_BYTES - self.bytes };
+        let room = Room {
+            parcels: (MAX_PARCELS - self.parcels).min(MAX_PARCELS / 2),
+            bytes: (MAX_BYTES - self.bytes).min(MAX_BYTES / 2),
+        };
         (room.parcels >= MAX_PARCELS / 8 && room.bytes >= MAX_BYTES / 8).then_some(room)
     }
 

@@ -6,13 +6,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use hmac::{Hmac, KeyInit, Mac};
-use reqwest::Client;
-use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use secrecy::ExposeSecret;
 use sha2::Sha256;
-use url::Url;
 
-use crate::call::{self, Failure};
+use crate::call::{Endpoint, Failure};
 use crate::config::{Destination, HttpUrl, SecretEnv};
 use crate::outbox::relay::Parcel;
 use crate::outbox::state::{Blame, Rejection};
@@ -20,8 +18,7 @@ use crate::worker::Worker;
 use crate::{Error, Result};
 
 pub(in crate::outbox) struct Webhook {
-    client: Client,
-    url: Url,
+    endpoint: Endpoint,
     timeout: Duration,
     signer: Option<Hmac<Sha256>>,
 }
@@ -34,32 +31,33 @@ impl Webhook {
         secret: Option<&SecretEnv>,
     ) -> Result<Self> {
         let signer = secret.map(|secret| signer(secret, &destination.name)).transpose()?;
-        Ok(Self { client: worker.http.clone(), url: url.0.clone(), timeout: destination.timeout.0, signer })
+        Ok(Self { endpoint: Endpoint::new(&worker.http, &url.0)?, timeout: destination.timeout.0, signer })
     }
 
     pub(super) async fn send(&self, parcel: &Parcel, payload: &Bytes) -> Result<(), Rejection> {
         let timestamp = chrono::Utc::now().timestamp();
-        let mut request = self
-            .client
-            .post(self.url.clone())
-            .header(CONTENT_TYPE, const { HeaderValue::from_static("application/json") })
-            .header(const { HeaderName::from_static("webhook-id") }, &parcel.id)
-            .header(const { HeaderName::from_static("webhook-timestamp") }, timestamp)
-            .header(const { HeaderName::from_static("unstuck-topic") }, header_text(&parcel.topic));
-        if let Some(signer) = &self.signer {
-            let signed =
-                signer.clone().chain_update(format!("{}.{timestamp}.", parcel.id)).chain_update(payload);
-            let signature = BASE64_STANDARD.encode(signed.finalize().into_bytes());
-            request = request.header("webhook-signature", format!("v1,{signature}"));
-        }
-        let (failure, blame, retry_after) =
-            match call::send(request.body(payload.clone()), self.timeout, call::EXCERPT_BYTES).await {
-                Ok(reply) if reply.status.is_success() => return Ok(()),
-                Ok(reply) => (reply.failure(), blame_for(reply.status.as_u16()), reply.retry_after()),
-                Err(failure @ Failure::TryAgain { .. }) => (failure, Blame::Destination, None),
-                Err(failure @ Failure::Refused { .. }) => (failure, Blame::Unsendable, None),
-                Err(failure @ Failure::Unknown { .. }) => (failure, Blame::Unclear, None),
-            };
+        let signature = self.signer.clone().map(|signer| {
+            let signed = signer.chain_update(format!("{}.{timestamp}.", parcel.id)).chain_update(payload);
+            header(format!("v1,{}", BASE64_STANDARD.encode(signed.finalize().into_bytes())))
+        });
+        let (id, topic, signature) =
+            (header(&parcel.id)?, header(percent_encoded(&parcel.topic))?, signature.transpose()?);
+        let add_headers = |headers: &mut HeaderMap| {
+            headers.insert(CONTENT_TYPE, const { HeaderValue::from_static("application/json") });
+            headers.insert(const { HeaderName::from_static("webhook-id") }, id.clone());
+            headers.insert(const { HeaderName::from_static("webhook-timestamp") }, timestamp.into());
+            headers.insert(const { HeaderName::from_static("unstuck-topic") }, topic.clone());
+            if let Some(signature) = &signature {
+                headers.insert(const { HeaderName::from_static("webhook-signature") }, signature.clone());
+            }
+        };
+        let (failure, blame, retry_after) = match self.endpoint.post(add_headers, payload, self.timeout).await
+        {
+            Ok(reply) if reply.status.is_success() => return Ok(()),
+            Ok(reply) => (reply.failure(), blame_for(reply.status.as_u16()), reply.retry_after()),
+            Err(failure @ Failure::TryAgain { .. }) => (failure, Blame::Destination, None),
+            Err(failure) => (failure, Blame::Unclear, None),
+        };
         Err(Rejection { error: failure.cause().to_owned(), blame, retry_after })
     }
 }
@@ -73,8 +71,13 @@ fn blame_for(status: u16) -> Blame {
     }
 }
 
-/// Percent-encoded, so that no topic can break out of its header.
-fn header_text(text: &[u8]) -> String {
+/// Only an id that an application chose for itself can be unfit.
+fn header(text: impl TryInto<HeaderValue>) -> Result<HeaderValue, Rejection> {
+    text.try_into().map_err(|_| Rejection::new(Blame::Unsendable, "Its id cannot be sent in a header"))
+}
+
+/// So that no topic can break out of its header.
+fn percent_encoded(text: &[u8]) -> String {
     url::form_urlencoded::byte_serialize(text).map(|piece| if piece == "+" { "%20" } else { piece }).collect()
 }
 

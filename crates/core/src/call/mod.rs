@@ -1,5 +1,7 @@
 //! Calls to the outside. Each has a timeout, and no transaction may span one.
 
+mod endpoint;
+
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
@@ -8,11 +10,14 @@ use futures_util::FutureExt;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, StatusCode};
 
+pub use endpoint::Endpoint;
+
 use crate::time::in_words;
 use crate::{Error, Result, cause};
 
 /// Enough of a reply to explain a failure.
 pub const EXCERPT_BYTES: usize = 4096;
+const PRODUCT: &str = concat!("unstuck/", env!("CARGO_PKG_VERSION"));
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// How a call ended, when it was not done.
@@ -27,6 +32,18 @@ pub enum Failure {
 }
 
 impl Failure {
+    fn no_connection(cause: &str) -> Self {
+        Self::TryAgain { cause: format!("Cannot connect: {cause}"), after: None }
+    }
+
+    fn no_reply(error: &dyn std::error::Error) -> Self {
+        Self::Unknown { cause: format!("No reply: {}", root_cause(error)) }
+    }
+
+    fn timed_out(timeout: Duration) -> Self {
+        Self::Unknown { cause: format!("No reply within {}", in_words(timeout)) }
+    }
+
     pub fn cause(&self) -> &str {
         match self {
             Self::TryAgain { cause, .. } | Self::Refused { cause } | Self::Unknown { cause } => cause,
@@ -51,6 +68,17 @@ pub struct Reply {
 }
 
 impl Reply {
+    fn new(status: StatusCode, headers: HeaderMap) -> Self {
+        Self { status, headers, body: Vec::new(), whole: false }
+    }
+
+    /// False once the body has passed the limit.
+    fn take_in(&mut self, chunk: &[u8], limit: usize) -> bool {
+        let room = limit - self.body.len();
+        self.body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        chunk.len() <= room
+    }
+
     /// Only 2xx is done.
     pub fn done(self) -> Result<Self, Failure> {
         if self.status.is_success() { Ok(self) } else { Err(self.failure()) }
@@ -79,7 +107,7 @@ impl Reply {
 /// Follows no redirect: that would turn a POST into a GET, or send it somewhere nobody configured.
 pub fn client() -> Result<Client> {
     Client::builder()
-        .user_agent(concat!("unstuck/", env!("CARGO_PKG_VERSION")))
+        .user_agent(PRODUCT)
         .redirect(reqwest::redirect::Policy::none())
         .build()
         .map_err(|error| Error::fault(format!("Cannot set up HTTP: {}", root_cause(&error))))
@@ -87,20 +115,17 @@ pub fn client() -> Result<Client> {
 
 /// Any status is a reply. Without one, the failure is `TryAgain` if no connection was made, else `Unknown`.
 pub async fn send(request: RequestBuilder, timeout: Duration, body_limit: usize) -> Result<Reply, Failure> {
-    let mut response = request.timeout(timeout).send().await.map_err(|error| no_reply(&error, timeout))?;
-    let mut body = Vec::new();
-    let whole = loop {
+    // The URL may hold a secret, so it stays out of the cause.
+    let mut response =
+        request.timeout(timeout).send().await.map_err(|error| classify(&error.without_url(), timeout))?;
+    let mut reply = Reply::new(response.status(), std::mem::take(response.headers_mut()));
+    reply.whole = loop {
         match response.chunk().await {
-            Ok(Some(chunk)) if body.len() + chunk.len() > body_limit => {
-                body.extend_from_slice(&chunk[..body_limit - body.len()]);
-                break false;
-            }
-            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
-            Ok(None) => break true,
-            Err(_) => break false,
+            Ok(Some(chunk)) if reply.take_in(&chunk, body_limit) => {}
+            ended => break matches!(ended, Ok(None)),
         }
     };
-    Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body, whole })
+    Ok(reply)
 }
 
 /// Runs one attempt, so that a panic inside it fails that attempt alone, with its cause.
@@ -109,22 +134,23 @@ pub async fn guarded<T>(attempt: impl Future<Output = Result<T, Failure>>) -> Re
     ended.unwrap_or_else(|panic| Err(Failure::Unknown { cause: cause::of_panic(&*panic) }))
 }
 
-fn no_reply(error: &reqwest::Error, timeout: Duration) -> Failure {
+fn classify(error: &reqwest::Error, timeout: Duration) -> Failure {
     if error.is_connect() {
-        Failure::TryAgain { cause: format!("Cannot connect: {}", root_cause(error)), after: None }
+        Failure::no_connection(&root_cause(error))
     } else if error.is_builder() {
         Failure::Refused { cause: format!("Cannot build the request: {}", root_cause(error)) }
     } else if error.is_timeout() {
-        Failure::Unknown { cause: format!("No reply within {}", in_words(timeout)) }
+        Failure::timed_out(timeout)
     } else {
-        Failure::Unknown { cause: format!("No reply: {}", root_cause(error)) }
+        Failure::no_reply(error)
     }
 }
 
-/// The outer errors name the URL, which may hold a secret.
-fn root_cause(error: &reqwest::Error) -> String {
-    let sources = std::iter::successors(std::error::Error::source(error), |error| error.source());
-    sources.last().map_or_else(|| "unknown error".into(), |root| cause::readable(&root.to_string()))
+fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    cause::readable(&error.to_string())
 }
 
 #[cfg(test)]
