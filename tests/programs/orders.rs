@@ -72,6 +72,7 @@ async fn the_contracts_order_is_reconciled_and_its_event_delivered(db: TestDb) {
         assert_eq!((&listed[0]["id"], &listed[0]["state"]), (&id.into(), &state.into()));
     }
     assert_eq!(unstuck.run(&["fail", "order", "ord_1", "--reason", "test", "--yes"]).await.code, 3);
+    assert_eq!(unstuck.json(&["show", "order", " ord_1 "]).await["state"], "paid");
     assert!(stripe.requests("POST").is_empty() && !agent.log().contains(stripe.secret_key()));
 }
 

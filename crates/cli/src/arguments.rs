@@ -36,7 +36,11 @@ pub enum Subcommand {
     /// List items, newest first
     List(List),
     /// Show one item, its history and the commands allowed on it
-    Show { kind: Kind, id: String },
+    Show {
+        kind: Kind,
+        #[arg(value_parser = pasted)]
+        id: String,
+    },
     /// Try again now
     Retry(Target),
     /// Give up, undoing nothing
@@ -124,6 +128,7 @@ pub struct Target {
     /// run, message, order, payment, finding, activity, destination or alert
     pub kind: Kind,
 
+    #[arg(value_parser = pasted)]
     pub id: String,
 
     /// Why, for the audit log. Only run, pause, resume and acknowledge can do without
@@ -141,4 +146,9 @@ pub struct Target {
     /// Do not ask before a command that cannot be taken back
     #[arg(long, short)]
     pub yes: bool,
+}
+
+/// An id copied from a ticket often brings a space along.
+fn pasted(id: &str) -> Result<String, std::convert::Infallible> {
+    Ok(id.trim().to_owned())
 }

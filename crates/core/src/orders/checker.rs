@@ -10,9 +10,12 @@ use super::order::{Coverage, Order};
 use super::transition::{AT_ONCE, Check};
 use super::{review, table};
 use crate::call::Failure;
+use crate::payments::table::search_form;
 use crate::payments::{self, Clue, Link, Payment, Snag, reading, sweep};
 
 const ORDERS_IN_A_ROUND: i64 = 50;
+/// Some shops write the order only once it has been paid.
+const PAID_BEFORE_THE_ORDER: Duration = Duration::from_secs(600);
 const IDLE: Duration = Duration::from_secs(1);
 
 pub async fn pass(link: &Link) -> Result<Duration, Snag> {
@@ -84,15 +87,31 @@ async fn ask_about(
         while !sweep::catch_up(link, closed_at).await? {}
         read_payments(link, order).await?;
     }
+    Ok((coverage(link, order, !payments.is_empty(), searched).await?, left_open))
+}
+
+async fn coverage(
+    link: &Link,
+    order: &Order,
+    has_payments: bool,
+    searched: bool,
+) -> Result<Result<Coverage, String>, Snag> {
     let has_own_id = order.payment_id.as_deref().is_some_and(payments::is_reference);
-    let coverage = if link.ledger().await?.0.covers(order.created_at) || has_own_id || !payments.is_empty() {
+    let stray = payments::table::matching(
+        "email = $1 AND kept = $2 AND currency = $3 AND created_at >= $4 AND matched = 0 AND order_ref IS NULL LIMIT 1",
+    );
+    let stray = stray.bind(order.email.as_deref().map(search_form)).bind(order.amount).bind(&order.currency);
+    let stray = stray.bind(order.created_at - PAID_BEFORE_THE_ORDER);
+    let has_stray = !payments::table::fetch(&mut link.worker.store.read().await?, stray).await?.is_empty();
+    Ok(if has_stray && !has_payments {
+        Ok(Coverage::LookAlike)
+    } else if has_payments || has_own_id || link.ledger().await?.0.covers(order.created_at) {
         Ok(Coverage::Complete)
     } else if searched {
         Ok(Coverage::SearchOnly)
     } else {
         Err("the order is older than the sweep reaches, and Stripe's search did not answer".to_owned())
-    };
-    Ok((coverage, left_open))
+    })
 }
 
 async fn read_payments(link: &Link, order: &Order) -> Result<Vec<Payment>, Snag> {

@@ -152,6 +152,8 @@ pub enum Coverage {
     Complete,
     /// The order is older than the sweep, and could only be searched for.
     SearchOnly,
+    /// A payment that names no order has this one's customer and amount.
+    LookAlike,
     NoProvider,
 }
 

@@ -155,12 +155,12 @@ impl Payment {
                 RefundStatus::Failed => (Tone::Bad, "failed"),
             };
             Event {
-                at: refund.created,
+                at: end_of_second(refund.created),
                 tone,
                 text: format!("A refund of {money}, made {origin} Unstuck, {end}{reason}."),
             }
         });
-        [Event { at: charge.created, tone, text }]
+        [Event { at: end_of_second(charge.created), tone, text }]
             .into_iter()
             .chain(refunds)
             .chain(self.history.events())
@@ -222,6 +222,11 @@ impl Payment {
             _ => "It matches no order.".into(),
         })
     }
+}
+
+/// Stripe's times are whole seconds, and would sort before the order or command that caused them.
+fn end_of_second(time: Timestamp) -> Timestamp {
+    Timestamp(time.0 + 999)
 }
 
 fn capitalised(text: &str) -> String {

@@ -120,7 +120,8 @@ impl TypedAmount {
     }
 
     /// An SQL condition on the columns `amount` and `currency`. It holds only digits and three-letter codes.
-    pub fn condition(&self) -> String {
+    /// `None` if no currency has such an amount, as with "¥4.5".
+    pub fn condition(&self) -> Option<String> {
         let list = |codes: &[&str]| format!("('{}')", codes.join("', '"));
         let currencies = |decimals| match (&self.currency, decimals) {
             (Some(code), _) => format!("= '{code}'"),
@@ -131,7 +132,7 @@ impl TypedAmount {
         let each = self
             .meanings()
             .map(|(amount, decimals)| format!("amount = {amount} AND currency {}", currencies(decimals)));
-        each.chain(["false".into()]).collect::<Vec<_>>().join(" OR ")
+        each.reduce(|all, one| format!("{all} OR {one}"))
     }
 
     /// Pairs of minor units and the decimals of the currencies in which it would be that many.

@@ -141,16 +141,17 @@ async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<N
     }
     let alike = |near: &str| {
         format!(
-            "SELECT a.id, b.id FROM unstuck_payments a JOIN unstuck_payments b ON b.amount = a.amount AND {near}
+            "SELECT a.id, b.id FROM unstuck_payments a JOIN unstuck_payments b ON {near}
              WHERE a.id @in(id) AND b.id <> a.id AND b.currency = a.currency AND a.state <> 'declined' AND b.state <> 'declined'"
         )
     };
     let same_payer = alike(
-        "b.created_at BETWEEN a.created_at - $1 AND a.created_at + $1 AND (b.email = a.email
+        "b.amount = a.amount AND b.created_at BETWEEN a.created_at - $1 AND a.created_at + $1 AND (b.email = a.email
            OR b.customer_id = a.customer_id OR b.fingerprint = a.fingerprint OR b.client_ref = a.client_ref)",
     );
-    let both =
-        sql(format!("{same_payer} UNION {}", alike("b.order_ref = a.order_ref"))).bind(LOOK_ALIKE_WITHIN);
+    // `+ 0` keeps this off the index of amounts, which in a shop with one price holds every payment.
+    let same_name = alike("b.order_ref = a.order_ref AND b.amount + 0 = a.amount");
+    let both = sql(format!("{same_payer} UNION {same_name}")).bind(LOOK_ALIKE_WITHIN);
     for (id, other) in both.texts("id", ids.clone()).all::<(String, String)>(tx).await? {
         found.entry(id).or_default().insert(other, Basis::LookAlike);
     }

@@ -48,6 +48,11 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
         sql(format!("UPDATE unstuck_payments SET review_at = @now WHERE id IN ({reported})"))
             .execute(tx)
             .await?;
+        review_orders(
+            tx,
+            "id IN (SELECT order_id FROM unstuck_findings WHERE kind = 'unpaid' AND state = 'open')",
+        )
+        .await?;
     } else if !is_broken {
         let withheld = sql("SELECT id FROM unstuck_payments WHERE matched = 0 AND created_at >= $1 LIMIT $2");
         let withheld: Vec<String> =
@@ -57,6 +62,12 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
                 .texts("id", withheld)
                 .execute(tx)
                 .await?;
+            let since = ledger.reach().0;
+            let lack_payments = format!(
+                "state IN ('paid', 'completed') AND created_at >= {since}
+                 AND NOT EXISTS (SELECT 1 FROM unstuck_payments WHERE order_id = unstuck_orders.id)"
+            );
+            review_orders(tx, &lack_payments).await?;
         } else {
             unmatched_before = Some(now);
         }
@@ -66,4 +77,13 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
         ledger.clone()
     })
     .await
+}
+
+/// An order that is locked now is being moved, and is reviewed for that.
+async fn review_orders(tx: &mut Tx, condition: &str) -> Result<()> {
+    let chosen = format!("SELECT id FROM unstuck_orders WHERE {condition} @lock_or_skip");
+    sql(format!("UPDATE unstuck_orders SET review_at = @now WHERE id IN ({chosen})"))
+        .execute(tx)
+        .await
+        .map(drop)
 }

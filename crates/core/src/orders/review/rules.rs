@@ -39,7 +39,7 @@ pub fn findings(
         }
     }
     for (order, payments) in cluster.by_order().filter(|(order, _)| !order.state.is_called_off()) {
-        found.extend(unpaid(order));
+        found.extend(unpaid(order).filter(|_| !ledger.matching_is_broken || order.payment_id.is_some()));
         found.extend(differences(order, &payments));
     }
     found

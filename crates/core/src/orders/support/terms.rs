@@ -185,7 +185,7 @@ impl Term {
             let digits = param(params, digits);
             ways.push(format!("last4 = {digits} OR wallet_last4 = {digits}"));
         }
-        ways.extend(self.amount.as_ref().map(TypedAmount::condition));
+        ways.extend(self.amount.as_ref().and_then(TypedAmount::condition));
         ways.join(" OR ")
     }
 

@@ -10,6 +10,8 @@ use crate::retry::Pace;
 
 const AFTER_FAILED_CHECK: Pace =
     Pace::Backoff { base: Duration::from_secs(5), max: Duration::from_secs(900) };
+const MAY_BE_PAID: &str = "A payment that names no order has its customer and amount. If it is this order's, \
+    put its id in the order's payment_id and reconcile.";
 const LONGEST_BETWEEN_CHECKS: Duration = Duration::from_secs(86_400);
 
 /// The provider's answer to one round of asking.
@@ -114,8 +116,8 @@ impl Move<'_> {
             Ok(coverage) => {
                 own.coverage = Some(coverage);
                 let doubled = self.plan.stuck_after.saturating_mul(1 << own.repeats.clamp(1, 20));
-                (in_doubt && funds.pending && self.plan.has_provider)
-                    .then_some(doubled.min(LONGEST_BETWEEN_CHECKS))
+                let pending = funds.pending || coverage == Coverage::LookAlike;
+                (in_doubt && pending && self.plan.has_provider).then_some(doubled.min(LONGEST_BETWEEN_CHECKS))
             }
         };
         self.order.check_at = wait.map(|wait| self.now + wait);
@@ -151,6 +153,7 @@ impl Move<'_> {
                     OrderState::Stuck,
                     "It is older than the sweep reaches, and Stripe's search found no payment for it.".into(),
                 ),
+                (_, Some(Coverage::LookAlike), _) => (OrderState::Stuck, MAY_BE_PAID.into()),
                 (_, Some(Coverage::NoProvider), _) => (
                     OrderState::Stuck,
                     "It waits for a payment, and the config has no [stripe] section to ask.".into(),
@@ -211,6 +214,9 @@ impl Move<'_> {
                 "It is not known whether money is held, since Stripe could not be asked: {cause}."
             ));
         }
+        if check.result == Ok(Coverage::LookAlike) {
+            return Outcome::refused(MAY_BE_PAID);
+        }
         if let Some(objection) = self.order.why_not_fail() {
             return Outcome::refused(objection);
         }
@@ -232,6 +238,7 @@ impl Move<'_> {
             (Ok(Coverage::NoProvider), _) => {
                 Outcome::failed("The config has no [stripe] section, so there is nobody to ask.")
             }
+            (Ok(Coverage::LookAlike), None) => Outcome::done(MAY_BE_PAID),
             (_, Some(money)) => {
                 Outcome::done(format!("Stripe has {money} for it. The order {tense} {state}."))
             }

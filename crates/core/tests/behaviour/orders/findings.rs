@@ -189,9 +189,10 @@ async fn broken_matching_is_said_once_and_mends_with_the_config(db: TestDb) {
         let id = format!("ord_{number}");
         shop.stripe.plant(Payment::new(4200, "usd").metadata("orderId", &id).ago(40 * MINUTE));
         if number > 0 {
-            shop.old_order(&id, "", "").await;
+            shop.old_order(&id, ", state", [", 'open'", ", 'paid'"][number % 2]).await;
         }
     }
+    shop.old_order("free", ", state", ", 'paid'").await;
     shop.open(QUICK_SWEEPS).await;
     shop.settled().await;
     assert_eq!(shop.findings().await, ["few_match"]);
@@ -201,6 +202,7 @@ async fn broken_matching_is_said_once_and_mends_with_the_config(db: TestDb) {
 
     shop.open(&format!("{QUICK_SWEEPS}\norder_metadata_key = \"orderId\"")).await;
     shop.finding("no_order").await;
-    assert_eq!(shop.findings().await, ["no_order"]);
-    assert_eq!(shop.list("order", Some("paid")).await.len(), 29);
+    shop.settled().await;
+    assert_eq!(shop.findings().await, ["no_order", "unpaid"]);
+    assert_eq!(shop.list("order", Some("paid")).await.len(), 30);
 }

@@ -17,6 +17,7 @@ on_both!(
     an_outage_leaves_an_order_stuck_and_never_abandoned,
     a_hold_is_checked_with_backoff_until_it_is_captured,
     an_order_older_than_the_sweep_is_searched_for,
+    an_order_is_not_written_off_beside_a_stray_payment_that_looks_like_its_own,
     fail_is_refused_while_money_is_held_or_unknown,
     fail_ends_the_attempts_that_could_still_be_paid,
     compensating_refunds_every_charge_and_waits_for_the_money,
@@ -144,6 +145,17 @@ async fn an_order_older_than_the_sweep_is_searched_for(db: TestDb) {
     shop.until("order", "it's \"old\"", "paid").await;
     shop.expect("reconcile", "order", "unfound", "done").await;
     assert_says(&shop.until("order", "unfound", "stuck").await["why"], "older than the sweep");
+}
+
+async fn an_order_is_not_written_off_beside_a_stray_payment_that_looks_like_its_own(db: TestDb) {
+    let shop = opened(db, RARE_SWEEPS).await;
+    let stray = shop.stripe.plant(Payment::new(4200, "usd").email("Ana@example.com"));
+    shop.old_order("ord_1", "", "").await;
+    assert_says(&shop.expect("fail", "order", "ord_1", "refused").await, "names no order");
+    assert_says(&shop.until("order", "ord_1", "stuck").await["why"], "put its id in the order's payment_id");
+    shop.execute(&format!("UPDATE unstuck_orders SET payment_id = '{}'", stray.charge)).await;
+    assert_says(&shop.expect("reconcile", "order", "ord_1", "done").await, "Stripe has $42.00");
+    assert_eq!(shop.show("order", "ord_1").await["state"], "paid");
 }
 
 async fn fail_is_refused_while_money_is_held_or_unknown(db: TestDb) {

@@ -72,11 +72,9 @@ async fn a_double_charge_goes_from_search_to_refund_to_reply(db: TestDb) {
         &format!("We refunded the extra charge of $42.00 on your card ending 4242 on {}.", today()),
     );
     let timeline = answer["cases"][0]["timeline"].to_string();
-    for part in
-        ["Order ord_1: Placed", "$42.00 charged on Visa ending 4242", "Ticket 4711", "A refund of $42.00"]
-    {
-        assert!(timeline.contains(part), "{part} in {timeline}");
-    }
+    let parts =
+        ["$42.00 charged on Visa ending 4242", "Order ord_1: Placed", "Ticket 4711", "A refund of $42.00"];
+    assert!(parts.map(|part| timeline.find(part).expect(part)).is_sorted(), "{timeline}");
 }
 
 async fn one_box_takes_whatever_the_customer_can_tell(db: TestDb) {
