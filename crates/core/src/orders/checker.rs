@@ -29,7 +29,7 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
         orders.retain(|order| order.check_at == Some(AT_ONCE));
     }
     let asked_at = orders.iter().filter_map(|order| order.check_at.max(order.progress.check.asked_at)).max();
-    let caught_up = match Snag::split(sweep::catch_up(link, asked_at.unwrap_or(now)).await)? {
+    let caught_up = match Snag::split(sweep::catch_up(link, asked_at.map_or(now, |at| at.min(now))).await)? {
         Ok(false) => return Ok(Duration::ZERO),
         ended => ended.map(drop),
     };

@@ -117,7 +117,10 @@ impl Ledger {
     }
 
     pub async fn with_time(db: &mut Db) -> Result<(Self, Timestamp)> {
-        let (Json(ledger), now) = sql("SELECT state, @now FROM unstuck_ledger").one(db).await?;
+        let (Json(mut ledger), now): (Json<Self>, _) =
+            sql("SELECT state, @now FROM unstuck_ledger").one(db).await?;
+        // After the clock is set back, the last sweep must not pass for a fresh one.
+        ledger.swept_at = ledger.swept_at.map(|at| if at > now { now - DAY } else { at });
         Ok((ledger, now))
     }
 

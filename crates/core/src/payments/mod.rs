@@ -4,6 +4,7 @@
 //! arrive twice and in any order. This module knows no orders: they fill in each payment's `Standing`
 //! through the `Review` that a `Link` is given.
 
+mod actions;
 mod charge;
 mod chore;
 mod events;
@@ -22,10 +23,11 @@ pub mod sweep;
 pub mod table;
 mod webhook;
 
+pub use actions::LIVE_REFUND_NOTICE;
 pub use charge::{Charge, ChargeStatus, ProviderRefund, RefundStatus};
 pub use chore::Chore;
 pub use history::History;
-pub use items::{LIVE_REFUND_NOTICE, PaymentFacts, PaymentMore, Payments};
+pub use items::{PaymentFacts, PaymentMore, Payments};
 pub use link::{Link, Review, Snag};
 pub use money::Money;
 pub use payment::{Basis, Payment, PaymentState, Role, Standing, Twin};

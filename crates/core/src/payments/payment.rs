@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::refund::{Purpose, Refund, Stage};
+use super::refund::{Refund, Stage};
 use super::{Charge, ChargeStatus, History, RefundStatus};
 use crate::item::Tone;
 use crate::store::text_enum;
@@ -145,7 +145,11 @@ impl Payment {
     pub fn failed_refund(&self) -> Option<FailedRefund<'_>> {
         // An extra charge whose twin has since gone back is the one that pays, and is no longer owed.
         let pays_after_all = self.standing.role == Role::Keeper
-            && self.refund.as_ref().is_some_and(|own| own.purpose == Purpose::Duplicate);
+            && self
+                .refund
+                .as_ref()
+                .and_then(|own| own.sending.as_ref())
+                .is_some_and(|sent| sent.as_duplicate);
         if self.charge.outstanding() == 0 || self.active_refund().is_some() || pays_after_all {
             return None;
         }

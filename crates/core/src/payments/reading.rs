@@ -133,7 +133,8 @@ pub(super) async fn record(
             charge.order_ref = charge.order_ref.or(checkout.order_ref.clone());
         }
         let payment = match known.remove(&id) {
-            Some(payment) if payment.read_at > read_at => continue,
+            // A stored time in the future means that the clock was set back, not that the answer is old.
+            Some(payment) if payment.read_at > read_at && payment.read_at <= now => continue,
             Some(mut payment) => {
                 let version = payment.version;
                 payment.version += i64::from(payment.charge != charge);
@@ -165,7 +166,8 @@ async fn settle_rereads(
     read_at: Timestamp,
 ) -> Result<()> {
     let settling = sql(
-        "DELETE FROM unstuck_rereads WHERE reference @in(reference) AND asked_at <= $1 RETURNING reference, command_id",
+        "DELETE FROM unstuck_rereads WHERE reference @in(reference) AND (asked_at <= $1 OR asked_at > @now)
+         RETURNING reference, command_id",
     );
     for (id, command_id) in
         settling.bind(read_at).texts("reference", references).all::<(String, Option<i64>)>(tx).await?

@@ -3,6 +3,7 @@
 pub mod lookup;
 mod terms;
 mod verdict;
+mod wording;
 
 use std::collections::{BTreeMap, HashSet};
 

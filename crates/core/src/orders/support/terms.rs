@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::lookup::{Lookup, LookupState};
-use super::verdict::day;
+use super::wording::day;
 use crate::orders::order::Order;
 use crate::orders::table;
 use crate::payments::ledger::Ledger;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub use sending::pass;
 
-use super::{ChargeStatus, Payment, RefundStatus};
+use super::{ChargeStatus, Payment, ProviderRefund, RefundStatus};
 use crate::item::{Outcome, Tone};
 use crate::time::Timestamp;
 
@@ -93,7 +93,10 @@ pub fn ask(payment: &mut Payment, purpose: Purpose, command_id: Option<i64>, now
 /// Moves the refund on from a fresh read of its charge. Returns news for the command behind it.
 pub(super) fn observe(payment: &mut Payment, now: Timestamp) -> Option<(i64, Outcome)> {
     let (charge, refund) = (&payment.charge, payment.refund.as_mut()?);
-    let own = charge.refunds.iter().find(|each| each.asked_by.as_ref() == Some(&refund.id));
+    let is_own = |each: &&ProviderRefund| {
+        each.asked_by.as_ref() == Some(&refund.id) || refund.provider_id.as_ref() == Some(&each.id)
+    };
+    let own = charge.refunds.iter().find(is_own);
     let money = charge.money(own.map_or(refund.amount, |own| own.amount));
     let (stage, note) = match own {
         Some(own) => {

@@ -121,7 +121,14 @@ fn decide(payment: &mut Payment, read_since: Timestamp, related_are_fresh: bool,
         Stage::Refused => {
             return Decision::Rest(move_to(payment, Stage::Failed, refund.note.unwrap_or_default(), now));
         }
-        _ if payment.read_at < read_since => Some("Stripe no longer has this charge.".to_owned()),
+        _ if payment.read_at < read_since => {
+            return Decision::Rest(move_to(
+                payment,
+                Stage::Failed,
+                "Stripe no longer has this charge".into(),
+                now,
+            ));
+        }
         _ => objection(payment, refund.purpose),
     };
     match objection {

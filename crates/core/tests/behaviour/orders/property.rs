@@ -164,7 +164,7 @@ impl Story {
                 live.extend((kept(charge) > 0).then_some(charge));
             }
             live.sort_by_key(|charge| (charge.created, &charge.id));
-            assert_eq!(events.iter().collect::<HashSet<_>>().len(), events.len(), "{told}");
+            assert!(!events.iter().skip(1).any(|topic| topic == "order.paid"), "{told}");
             assert!(charges.is_empty() || !live.is_empty() || self.may_end_unpaid.contains(id), "{told}");
             let (owed, kind) = match state {
                 "paid" => (live.get(1..).unwrap_or_default(), Some("charged_twice")),

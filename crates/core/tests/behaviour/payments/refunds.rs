@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use unstuck_core::store::Store;
 use unstuck_demo::stripe::{Delivery, Fault, Payment, Planted, RefundStatus, Stage, Stripe};
 use unstuck_testkit::{TestDb, eventually, on_both};
 
@@ -19,6 +20,7 @@ on_both!(
     a_webhook_before_the_reply_makes_no_second_refund,
     a_refund_made_in_the_dashboard_meanwhile_is_not_repeated,
     a_keeper_that_was_refunded_or_disputed_meanwhile_stops_the_refund,
+    a_clock_that_was_set_back_does_not_make_old_facts_look_fresh,
     an_unknown_refund_is_not_sent_again_once_the_keeper_is_gone,
     a_refused_refund_is_a_finding_and_can_be_tried_again,
     a_failed_refund_is_not_owed_once_its_charge_is_the_one_that_pays,
@@ -201,6 +203,20 @@ async fn a_keeper_that_was_refunded_or_disputed_meanwhile_stops_the_refund(db: T
         assert_says(&outcome["detail"], why);
     }
     assert!(shop.stripe.requests(REFUND).is_empty());
+}
+
+async fn a_clock_that_was_set_back_does_not_make_old_facts_look_fresh(db: TestDb) {
+    db.store.advance_clock(60 * MINUTE);
+    let (mut shop, keeper, extra) = charged_twice(db).await;
+    shop.stop().await;
+    shop.db.store = Store::lazy(shop.store.location().clone()).unwrap();
+    shop.execute("DELETE FROM unstuck_agents").await;
+    shop.stripe.refund_in_dashboard(&keeper.charge, None);
+    shop.stripe.fail_times("GET /v1/events", 100_000, Fault::Unavailable);
+    shop.open(QUICK_SWEEPS).await;
+    shop.expect("compensate", "payment", &extra.charge, "refused").await;
+    assert!(shop.stripe.requests(REFUND).is_empty());
+    shop.requests_reach("GET /v1/events", 2).await;
 }
 
 async fn an_unknown_refund_is_not_sent_again_once_the_keeper_is_gone(db: TestDb) {
