@@ -14,7 +14,7 @@ CREATE TABLE unstuck_orders (
         ('open', 'stuck', 'compensating', 'undo_stuck', 'paid', 'completed', 'abandoned', 'failed', 'compensated')),
     version        BIGINT NOT NULL DEFAULT 1,
     cause          TEXT,
-    lane           BIGINT NOT NULL DEFAULT floor(random() * 8),
+    lane           BIGINT NOT NULL DEFAULT floor(random() * 16),
     -- When its flow, the provider and its findings are next looked at.
     due_at         BIGINT DEFAULT 0,
     check_at       BIGINT,

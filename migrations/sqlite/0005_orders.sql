@@ -16,7 +16,7 @@ CREATE TABLE unstuck_orders (
         ('open', 'stuck', 'compensating', 'undo_stuck', 'paid', 'completed', 'abandoned', 'failed', 'compensated')),
     version        INTEGER NOT NULL DEFAULT 1,
     cause          TEXT,
-    lane           INTEGER NOT NULL DEFAULT (random() & 7),
+    lane           INTEGER NOT NULL DEFAULT (random() & 15),
     -- When its flow, the provider and its findings are next looked at.
     due_at         INTEGER DEFAULT 0,
     check_at       INTEGER,

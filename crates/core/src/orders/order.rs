@@ -63,7 +63,7 @@ pub struct Order {
     pub payment_id: Option<String>,
     pub created_at: Timestamp,
     pub source: String,
-    pub lane: i64,
+
     pub state: OrderState,
     pub version: i64,
     pub due_at: Option<Timestamp>,

@@ -12,7 +12,7 @@ use crate::store::{Db, Json, Query, Tx, sql};
 use crate::time::Timestamp;
 use crate::{Result, cause};
 
-pub const SELECT: &str = "SELECT id, @bytes(customer_email), amount, currency, flow, payment_id, created_at, source, lane, \
+pub const SELECT: &str = "SELECT id, @bytes(customer_email), amount, currency, flow, payment_id, created_at, source, \
     state, version, due_at, check_at, review_at, progress FROM unstuck_orders";
 
 impl FromRow<'_, AnyRow> for Order {
@@ -29,13 +29,12 @@ impl FromRow<'_, AnyRow> for Order {
             payment_id: row.try_get::<Option<String>, _>(5)?.filter(|id| !id.is_empty()),
             created_at: row.try_get(6)?,
             source: row.try_get(7)?,
-            lane: row.try_get(8)?,
-            state: row.try_get(9)?,
-            version: row.try_get(10)?,
-            due_at: row.try_get(11)?,
-            check_at: row.try_get(12)?,
-            review_at: row.try_get(13)?,
-            progress: row.try_get::<Json<_>, _>(14)?.0,
+            state: row.try_get(8)?,
+            version: row.try_get(9)?,
+            due_at: row.try_get(10)?,
+            check_at: row.try_get(11)?,
+            review_at: row.try_get(12)?,
+            progress: row.try_get::<Json<_>, _>(13)?.0,
         })
     }
 }

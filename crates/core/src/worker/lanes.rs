@@ -70,6 +70,11 @@ impl Lanes {
         Ok((surplus || mine != self.held).then_some(mine))
     }
 
+    /// Whether `lanes` has all that are held now, so that work in hand can carry on through `adopt`.
+    pub fn only_grow_to(&self, lanes: &[Claim]) -> bool {
+        self.held.iter().all(|claim| lanes.contains(claim))
+    }
+
     /// Switches to these lanes, and frees any others that this agent has.
     pub async fn adopt(&mut self, worker: &Worker, lanes: Vec<Claim>) -> Result<()> {
         let is_held = |(_, resource): &(usize, String)| lanes.iter().any(|claim| claim.resource == *resource);

@@ -4,7 +4,6 @@
 //! that commit, and an order goes straight on from it without being read again.
 
 mod caller;
-mod lanes;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -15,18 +14,18 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use caller::Caller;
-use lanes::Lanes;
 
 use super::order::Order;
-use super::plan::Plan;
+use super::plan::{FLOW, Plan};
 use super::transition::{Call, Effects, Input, next_call, transition};
 use super::{FLOW_TOPIC, table};
 use crate::call::Failure;
 use crate::config::Flow;
 use crate::store::sql;
 use crate::time::Timestamp;
-use crate::worker::{Claim, Loop, Worker, claim};
-use crate::{Result, payments};
+use crate::worker::lanes::Lanes;
+use crate::worker::{Claim, Loop, Worker};
+use crate::{ErrorCode, Result, payments};
 
 /// More orders are in hand than fit on the wire, so that it stays busy during a commit.
 const IN_HAND_PER_CALL: usize = 8;
@@ -34,6 +33,7 @@ const FEWEST_IN_HAND: usize = 256;
 const WAIT_FOR_A_RESULT: Duration = Duration::from_millis(50);
 /// How long a result waits for others to share its commit.
 const LINGER: Duration = Duration::from_millis(10);
+const REBALANCE_EVERY: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_secs(1);
 
 pub struct Runner {
@@ -41,8 +41,11 @@ pub struct Runner {
     caller: Arc<Caller>,
     plan: Plan,
     lanes: Lanes,
-    /// The lane of each order that is being called or has a result to record.
-    in_hand: HashMap<String, i64>,
+    /// What to switch to once the orders in hand are recorded. Until then no call starts.
+    next_lanes: Option<Vec<Claim>>,
+    rebalance_at: Instant,
+    /// The orders that are being called or have a result to record.
+    in_hand: HashSet<String>,
     calls: JoinSet<Errand>,
     /// Kept until they are committed, through any outage of the database.
     results: Vec<Errand>,
@@ -50,7 +53,6 @@ pub struct Runner {
 
 struct Errand {
     order_id: String,
-    claim: Claim,
     news: News,
 }
 
@@ -63,38 +65,54 @@ enum News {
 impl Runner {
     pub fn new(worker: &Worker, flow: Flow) -> Result<Self> {
         let plan = Plan::of(&flow, &worker.config.orders);
-        let (lanes, caller) = (Lanes::new(&flow.name), Arc::new(Caller::new(worker, flow)?));
         Ok(Self {
             worker: worker.clone(),
-            caller,
             plan,
-            lanes,
-            in_hand: HashMap::new(),
+            lanes: Lanes::new(FLOW, &flow.name, format!("running flow {}", flow.name)),
+            caller: Arc::new(Caller::new(worker, flow)?),
+            next_lanes: None,
+            rebalance_at: Instant::now(),
+            in_hand: HashSet::new(),
             calls: JoinSet::new(),
             results: Vec::new(),
         })
     }
 
     async fn step(&mut self) -> Result<Duration> {
-        self.lanes.share_out(&self.worker, || self.in_hand.values().copied().collect()).await?;
+        self.rebalance().await?;
         let next_due = self.take_up_due().await?;
         if self.in_hand.is_empty() {
             return Ok(next_due);
         }
         self.gather().await;
-        self.record(true).await?;
+        self.record(self.next_lanes.is_none()).await?;
         Ok(Duration::ZERO)
+    }
+
+    async fn rebalance(&mut self) -> Result<()> {
+        if self.rebalance_at <= Instant::now() {
+            self.next_lanes = self.lanes.rebalance(&self.worker).await?;
+            self.rebalance_at = Instant::now() + REBALANCE_EVERY;
+        }
+        match self.next_lanes.take_if(|next| self.in_hand.is_empty() || self.lanes.only_grow_to(next)) {
+            Some(lanes) => self.lanes.adopt(&self.worker, lanes).await,
+            None => Ok(()),
+        }
     }
 
     /// Returns how long until the next order is due.
     async fn take_up_due(&mut self) -> Result<Duration> {
         let most = (self.caller.flow.concurrency * IN_HAND_PER_CALL).max(FEWEST_IN_HAND);
         let room = most.saturating_sub(self.in_hand.len());
-        if room < most / 4 || self.lanes.open().next().is_none() || self.worker.lease.remaining().is_zero() {
+        let may_work =
+            self.lanes.count() > 0 && self.next_lanes.is_none() && !self.worker.lease.remaining().is_zero();
+        if room < most / 4 || !may_work {
             return Ok(IDLE);
         }
-        let lanes: Vec<_> = self.lanes.open().map(|(lane, _)| lane.to_string()).collect();
-        let own = format!("flow = $1 AND source = 'local' AND lane IN ({})", lanes.join(", "));
+        let own = format!(
+            "flow = $1 AND source = 'local' AND ({} >> CAST(lane AS INTEGER)) & 1 = 1",
+            self.lanes.mask()
+        );
         let mut db = self.worker.store.read_queue().await?;
         let first = format!(
             "SELECT due_at, @now FROM unstuck_orders WHERE {own} AND due_at IS NOT NULL ORDER BY due_at LIMIT 1"
@@ -114,7 +132,7 @@ impl Runner {
             .bind(most as i64)
             .values::<String>(&mut db)
             .await?;
-        let new: Vec<_> = due.into_iter().filter(|id| !self.in_hand.contains_key(id)).take(room).collect();
+        let new: Vec<_> = due.into_iter().filter(|id| !self.in_hand.contains(id)).take(room).collect();
         if !new.is_empty() {
             table::by_id(&mut db, new).await?.into_iter().for_each(|order| self.take_up(order, now));
         }
@@ -122,20 +140,18 @@ impl Runner {
     }
 
     fn take_up(&mut self, order: Order, now: Timestamp) {
-        let Some(claim) =
-            self.lanes.claim(order.lane).filter(|_| order.due_at.is_some_and(|due| due <= now)).cloned()
-        else {
+        if order.due_at.is_none_or(|due_at| due_at > now) {
             return;
-        };
-        self.in_hand.insert(order.id.clone(), order.lane);
+        }
+        self.in_hand.insert(order.id.clone());
         let Some(call) = next_call(&order, &self.plan) else {
-            return self.results.push(Errand { order_id: order.id, claim, news: News::Due });
+            return self.results.push(Errand { order_id: order.id, news: News::Due });
         };
         let caller = self.caller.clone();
         self.calls.spawn(async move {
             let news =
                 caller.call(&order, &call).await.map_or(News::NotSent, |answer| News::Answer(call, answer));
-            Errand { order_id: order.id, claim, news }
+            Errand { order_id: order.id, news }
         });
     }
 
@@ -166,18 +182,17 @@ impl Runner {
         if self.results.is_empty() {
             return Ok(());
         }
-        let claims: Vec<_> = self
-            .results
-            .iter()
-            .map(|errand| &errand.claim)
-            .collect::<HashSet<_>>()
-            .into_iter()
-            .cloned()
-            .collect();
         let mut tx = self.worker.store.write_queue().await?;
-        let held = claim::still_held(&mut tx, &claims).await?;
-        let fenced = self.results.iter().filter(|errand| held.contains(&errand.claim));
-        let news: HashMap<_, _> = fenced.map(|errand| (&errand.order_id, &errand.news)).collect();
+        if let Err(error) = self.lanes.hold(&mut tx).await {
+            // Whoever has the lanes now repeats these calls under the same keys.
+            if error.code == ErrorCode::Superseded {
+                self.lanes.forget();
+                (self.in_hand, self.calls, self.results, self.next_lanes) = Default::default();
+            }
+            return Err(error);
+        }
+        let news: HashMap<_, _> =
+            self.results.iter().map(|errand| (&errand.order_id, &errand.news)).collect();
         let mut orders = table::lock(&mut tx, news.keys().map(|id| (*id).clone())).await?;
         self.plan.has_provider = payments::is_watched(&mut tx).await?;
         let (now, mut effects) = (tx.now().await?, Effects::default());
@@ -191,7 +206,6 @@ impl Runner {
         table::save(&mut tx, &orders.iter().collect::<Vec<_>>(), effects).await?;
         tx.commit().await?;
 
-        claims.iter().filter(|claim| !held.contains(claim)).for_each(|lost| self.lanes.forget(lost));
         for errand in self.results.drain(..) {
             self.in_hand.remove(&errand.order_id);
         }

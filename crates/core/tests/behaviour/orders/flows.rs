@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use unstuck_core::config::Config;
+use unstuck_core::worker::claim;
+use unstuck_core::worker::lanes::{LANES, resource};
 use unstuck_testkit::{Answer, Receiver, TestDb, eventually, on_both};
 
 use crate::payments::shop::{DAY, QUICK_SWEEPS, Shop, action, assert_says, paid_by_ana};
@@ -19,6 +21,7 @@ on_both!(
     money_goes_back_by_itself_only_where_the_flow_says_so,
     an_awaited_step_is_finished_by_a_command,
     a_new_agent_repeats_a_dead_ones_call_under_its_key,
+    an_answer_under_a_lost_claim_is_not_recorded,
     two_agents_share_the_orders_and_call_each_step_once,
     an_order_waits_for_a_flow_or_step_that_the_config_lacks,
 );
@@ -227,6 +230,28 @@ async fn a_new_agent_repeats_a_dead_ones_call_under_its_key(db: TestDb) {
     shop.until("order", "ord_1", "completed").await;
     let [first, again] = &keys(&service, "/charge")[..] else { panic!("two calls") };
     assert_eq!((first, service.count()), (again, 4));
+}
+
+async fn an_answer_under_a_lost_claim_is_not_recorded(db: TestDb) {
+    let (shop, service) = (Shop::new(db).await, Receiver::start().await);
+    let (store, runtime) = (shop.store.clone(), tokio::runtime::Handle::current());
+    let mut first = true;
+    service.answer(move |_| {
+        if !std::mem::take(&mut first) {
+            return Answer::status(204);
+        }
+        let revoke = async {
+            let mut tx = store.write().await?;
+            claim::revoke(&mut tx, (0..LANES).map(|lane| resource("flow", "default", lane))).await?;
+            tx.commit().await
+        };
+        tokio::task::block_in_place(|| runtime.block_on(revoke)).unwrap();
+        Answer::status(422)
+    });
+    let _agent = shop.agent(&flow(&service, None)).await;
+    shop.order("ord_1").await;
+    shop.until("order", "ord_1", "completed").await;
+    assert_eq!(keys(&service, "/reserve").len(), 2);
 }
 
 async fn two_agents_share_the_orders_and_call_each_step_once(db: TestDb) {
