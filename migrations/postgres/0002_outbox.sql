@@ -55,6 +55,8 @@ CREATE TABLE unstuck_destinations (
     pruned          BIGINT NOT NULL DEFAULT 0,
     paused_because  TEXT,
     down_since      BIGINT,
+    -- The length of all its past outages.
+    downtime        BIGINT NOT NULL DEFAULT 0,
     last_error      TEXT,
     -- Rises when a person changes one of its messages, so that relays look again.
     revision        BIGINT NOT NULL DEFAULT 0,
@@ -81,6 +83,7 @@ CREATE TABLE unstuck_deliveries (
     parked_position BIGINT,
     next_attempt_at BIGINT,
     attempts        BIGINT NOT NULL DEFAULT 0,
+    -- Less the destination's downtime until then, so that no outage counts against the retry window.
     failing_since   BIGINT,
     last_error      TEXT,
     cause           TEXT
@@ -116,7 +119,7 @@ BEGIN
     IF EXISTS (SELECT 1 FROM unstuck_arrivals WHERE message_id = OLD.id)
         OR EXISTS (SELECT 1 FROM unstuck_unrouted WHERE message_id = OLD.id)
         OR EXISTS (SELECT 1 FROM unstuck_deliveries WHERE message_id = OLD.id) THEN
-        RAISE EXCEPTION 'This message is unsent and cannot be deleted. Use `unstuck fail message` to give up on it.';
+        RAISE EXCEPTION 'This message is unsent and cannot be deleted.';
     END IF;
     RETURN OLD;
 END $$;

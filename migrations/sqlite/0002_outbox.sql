@@ -2,7 +2,7 @@
 CREATE TABLE unstuck_outbox (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     -- Random, because row numbers repeat after a restore and receivers drop repeats by id.
-    public_id    TEXT NOT NULL UNIQUE DEFAULT ('msg_' || lower(hex(randomblob(16)))),
+    public_id    TEXT NOT NULL UNIQUE DEFAULT ('msg_' || lower(hex(randomblob(16)))) CHECK (typeof(public_id) = 'text'),
     topic        TEXT NOT NULL,
     ordering_key TEXT,
     payload      TEXT NOT NULL,
@@ -47,6 +47,8 @@ CREATE TABLE unstuck_destinations (
     pruned          BIGINT NOT NULL DEFAULT 0,
     paused_because  TEXT,
     down_since      BIGINT,
+    -- The length of all its past outages.
+    downtime        BIGINT NOT NULL DEFAULT 0,
     last_error      TEXT,
     -- Rises when a person changes one of its messages, so that relays look again.
     revision        BIGINT NOT NULL DEFAULT 0,
@@ -73,6 +75,7 @@ CREATE TABLE unstuck_deliveries (
     parked_position BIGINT,
     next_attempt_at BIGINT,
     attempts        BIGINT NOT NULL DEFAULT 0,
+    -- Less the destination's downtime until then, so that no outage counts against the retry window.
     failing_since   BIGINT,
     last_error      TEXT,
     cause           TEXT
@@ -107,5 +110,5 @@ WHEN EXISTS (SELECT 1 FROM unstuck_arrivals WHERE message_id = OLD.id)
     OR EXISTS (SELECT 1 FROM unstuck_unrouted WHERE message_id = OLD.id)
     OR EXISTS (SELECT 1 FROM unstuck_deliveries WHERE message_id = OLD.id)
 BEGIN
-    SELECT RAISE(ABORT, 'This message is unsent and cannot be deleted. Use `unstuck fail message` to give up on it.');
+    SELECT RAISE(ABORT, 'This message is unsent and cannot be deleted.');
 END;

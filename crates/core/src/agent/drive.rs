@@ -2,10 +2,12 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::item::{Problem, Severity};
 use crate::worker::{Loop, STOP_GRACE, Worker};
-use crate::{ErrorCode, Result};
+use crate::{Error, ErrorCode, Result, alerts};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
+const FAILURES_BEFORE_ALERT: u32 = 10;
 const FLAG_RESET_WHILE_PAUSED: Duration = Duration::from_secs(1);
 
 /// Passes and pauses until `stopping`. Fails only when the agent cannot go on at all.
@@ -17,11 +19,12 @@ pub async fn drive(
 ) -> Result<()> {
     let name = each.name();
     let mut woken = worker.wakeups.subscribe(&each.topic().unwrap_or_default());
-    let mut last_error = None;
+    let (mut last_error, mut failures, mut alerted) = (None, 0, false);
     while !stopping.is_cancelled() {
         woken.mark_unchanged();
         let (pause, wakes) = match each.pass().await {
             Ok(pause) => {
+                (failures, alerted) = (0, false);
                 if last_error.take().is_some() {
                     tracing::info!("The {name} loop works again");
                 }
@@ -31,6 +34,10 @@ pub async fn drive(
             Err(error) => {
                 if last_error.as_ref() != Some(&error) {
                     tracing::warn!("The {name} loop will try again: {error}");
+                }
+                failures += u32::from(error.code != ErrorCode::Unreachable);
+                if failures >= FAILURES_BEFORE_ALERT && !alerted {
+                    alerted = report(&worker, &name, &error).await.is_ok();
                 }
                 last_error = Some(error);
                 (PAUSE_AFTER_ERROR, false)
@@ -47,6 +54,15 @@ pub async fn drive(
         tracing::warn!("The {name} loop did not stop cleanly: {error}");
     }
     Ok(())
+}
+
+/// A loop that fails every pass still resets its flag, so the watchdog would never notice it.
+async fn report(worker: &Worker, name: &str, error: &Error) -> Result<()> {
+    let title = format!("The {name} loop keeps failing");
+    let problem = Problem::new(format!("loop-failing:{name}"), Severity::Critical, title, &error.message);
+    let mut tx = worker.store.write().await?;
+    alerts::incident(&mut tx, &problem).await?;
+    tx.commit().await
 }
 
 async fn rest(mut pause: Duration, reset_flag: impl Fn()) {

@@ -9,21 +9,26 @@ use super::definitions::RETENTION;
 use crate::Result;
 use crate::config::Span;
 use crate::store::{Flag, Tx, sql};
+use crate::time::Timestamp;
 use crate::worker::{Loop, Worker, registry};
 
 pub(super) const READING_EVERY: Duration = Duration::from_secs(5);
 const BATCH: i64 = 1000;
+/// A round passes over every old message that is unsent, so rounds are rare.
+const BETWEEN_ROUNDS: Duration = Duration::from_secs(600);
 const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
 
 pub struct Keeper {
     worker: Worker,
     /// How far this round over the old messages has come.
     after: i64,
+    next_round: Timestamp,
+    next_reading: Timestamp,
 }
 
 impl Keeper {
     pub fn new(worker: &Worker) -> Self {
-        Self { worker: worker.clone(), after: 0 }
+        Self { worker: worker.clone(), after: 0, next_round: Timestamp(0), next_reading: Timestamp(0) }
     }
 
     /// True while this round has more to look at.
@@ -57,7 +62,7 @@ impl Keeper {
         let mut tx = self.worker.store.write().await?;
         sql("UPDATE unstuck_destinations SET older_at = newer_at, older_position = newer_position, older_sent = newer_sent,
                newer_at = @now, newer_position = next_position, newer_sent = sent
-             WHERE name IN (SELECT name FROM unstuck_destinations WHERE newer_at <= @now - $1 ORDER BY name @lock)")
+             WHERE name IN (SELECT name FROM unstuck_destinations WHERE newer_at <= @now - $1 @lock_or_skip)")
         .bind(READING_EVERY)
         .execute(&mut tx)
         .await?;
@@ -72,8 +77,18 @@ impl Loop for Keeper {
 
     fn pass(&mut self) -> BoxFuture<'_, Result<Duration>> {
         Box::pin(async {
-            self.take_readings().await?;
-            Ok(if self.prune().await? { BETWEEN_BATCHES } else { READING_EVERY })
+            let now = self.worker.store.read().await?.now().await?;
+            if now >= self.next_reading {
+                self.take_readings().await?;
+                self.next_reading = now + READING_EVERY;
+            }
+            if now >= self.next_round {
+                if self.prune().await? {
+                    return Ok(BETWEEN_BATCHES);
+                }
+                self.next_round = now + BETWEEN_ROUNDS.min(self.worker.config.outbox.keep_sent.0);
+            }
+            Ok(READING_EVERY)
         })
     }
 }

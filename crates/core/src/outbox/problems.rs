@@ -40,6 +40,9 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
         {
             let next = match destination.state.as_str() {
                 "paused" => "It is paused: resume it when it is back",
+                _ if facts.last_error.as_ref().is_some_and(|error| !error.starts_with("Cannot connect")) => {
+                    "They go out by themselves when it is back. If it is up, these messages are the cause: fail them"
+                }
                 _ => "They go out by themselves when it is back",
             };
             let detail = format!(

@@ -70,8 +70,11 @@ impl Rejection {
     }
 }
 
+pub(super) const LONGEST_PROBE_GAP: Duration = Duration::from_secs(10);
+
 /// When to try again after failed attempt number `attempt`, or `None` if it is now stuck.
-/// An outage is not the message's fault, so its window never closes during one.
+/// An outage is not the message's fault, so its window never closes during one, and it is soon due
+/// again: it may be the only message left to probe with.
 pub(super) fn after_failure(
     policy: &RetryPolicy,
     rejection: &Rejection,
@@ -83,7 +86,8 @@ pub(super) fn after_failure(
     match rejection.blame {
         Blame::Unsendable => None,
         _ if destination_down => {
-            Some(now + policy.pace.delay(attempt).max(rejection.retry_after.unwrap_or_default()))
+            let wait = policy.pace.delay(attempt).min(LONGEST_PROBE_GAP);
+            Some(now + wait.max(rejection.retry_after.unwrap_or_default()))
         }
         _ => policy.next_attempt(attempt, failing_since, now, rejection.retry_after),
     }

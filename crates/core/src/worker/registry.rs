@@ -118,13 +118,16 @@ pub fn forget_action(offered: bool, effect: impl Into<String>) -> Action {
     }
 }
 
+/// Its offers go too, or an agent that was only asleep would bring back half of it.
 pub async fn forget(tx: &mut Tx, kind: &str, name: &str) -> Result<()> {
-    sql("DELETE FROM unstuck_definitions WHERE kind = $1 AND name = $2")
-        .bind(kind)
-        .bind(name)
-        .execute(tx)
-        .await
-        .map(drop)
+    for table in ["unstuck_definitions", "unstuck_offers"] {
+        sql(format!("DELETE FROM {table} WHERE kind = $1 AND name = $2"))
+            .bind(kind)
+            .bind(name)
+            .execute(tx)
+            .await?;
+    }
+    Ok(())
 }
 
 /// Changes whenever `problems` may have, and costs far less with thousands of definitions.

@@ -6,10 +6,11 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use bytes::Bytes;
 
 use crate::outbox::state::Rejection;
-use crate::time::Timestamp;
 
 const MAX_PARCELS: i64 = 8192;
 const MAX_BYTES: i64 = 8 << 20;
+/// What is on the wire has room of its own, or two large, slow messages would stop all others.
+const MAX_BYTES_ON_THE_WIRE: i64 = 64 << 20;
 const MAX_DUE_KEYS: i64 = 1024;
 /// A longer chain is parked, or one slow key could fill the buffer and starve the others.
 pub(super) const MAX_CHAIN: i64 = 128;
@@ -21,7 +22,7 @@ pub(in crate::outbox) struct Parcel {
     pub key_hash: i64,
     pub size: i64,
     pub attempts: i64,
-    pub failing_since: Option<Timestamp>,
+    pub failing_since: Option<i64>,
     /// Its key had parked deliveries when it was read.
     pub blocked: bool,
     pub id: String,
@@ -40,7 +41,7 @@ pub(super) struct Room {
 pub(super) struct FailedAttempt {
     pub position: i64,
     pub attempt: i64,
-    pub failing_since: Option<Timestamp>,
+    pub failing_since: Option<i64>,
     pub rejection: Rejection,
     pub destination_down: bool,
 }
@@ -89,6 +90,7 @@ pub(super) struct Buffer {
     turns: u64,
     parcels: i64,
     bytes: i64,
+    bytes_on_the_wire: i64,
     parked_chains: i64,
     pub results: Results,
 }
@@ -97,7 +99,7 @@ impl Buffer {
     pub(super) fn room_for_pending(&self) -> Option<Room> {
         let room = Room {
             parcels: (MAX_PARCELS - self.parcels).min(MAX_PARCELS / 2),
-            bytes: (MAX_BYTES - self.bytes).min(MAX_BYTES / 2),
+            bytes: (MAX_BYTES - self.counted_bytes()).min(MAX_BYTES / 2),
         };
         (room.parcels >= MAX_PARCELS / 8 && room.bytes >= MAX_BYTES / 8).then_some(room)
     }
@@ -105,8 +107,12 @@ impl Buffer {
     /// Retries have room of their own, so that a full buffer does not starve them.
     pub(super) fn room_for_due(&self) -> Option<Room> {
         let parcels = (MAX_DUE_KEYS - self.parked_chains).min(2 * MAX_PARCELS - self.parcels);
-        let room = Room { parcels, bytes: (2 * MAX_BYTES - self.bytes).min(MAX_BYTES / 2) };
+        let room = Room { parcels, bytes: (2 * MAX_BYTES - self.counted_bytes()).min(MAX_BYTES / 2) };
         (room.parcels > 0 && room.bytes > 0).then_some(room)
+    }
+
+    fn counted_bytes(&self) -> i64 {
+        self.bytes - self.bytes_on_the_wire.min(MAX_BYTES_ON_THE_WIRE)
     }
 
     pub(super) fn has_plenty(&self) -> bool {
@@ -179,6 +185,7 @@ impl Buffer {
         let chain = self.chains.get_mut(&key)?;
         let parcel = chain.waiting.pop_front()?;
         chain.on_the_wire = Some(parcel.position);
+        self.bytes_on_the_wire += parcel.size;
         Some(parcel)
     }
 
@@ -186,6 +193,7 @@ impl Buffer {
         let key = parcel.key_hash;
         let Some(chain) = self.chains.get_mut(&key) else { return };
         chain.on_the_wire = None;
+        self.bytes_on_the_wire -= parcel.size;
         (self.parcels, self.bytes, chain.bytes) =
             (self.parcels - 1, self.bytes - parcel.size, chain.bytes - parcel.size);
         if chain.parked || failure.is_some() {

@@ -105,7 +105,7 @@ pub(super) async fn due(
     Ok(parcels)
 }
 
-pub(super) fn in_lanes(mask: &str) -> String {
+fn in_lanes(mask: &str) -> String {
     format!("({mask} >> CAST(key_hash % {LANES} AS INTEGER)) & 1 = 1")
 }
 

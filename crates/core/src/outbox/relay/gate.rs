@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::buffer::Health;
 use crate::config::Destination;
-use crate::outbox::state::{Blame, Rejection};
+use crate::outbox::state::{Blame, LONGEST_PROBE_GAP, Rejection};
 
 /// This many different messages failing in a row on their first attempt is an outage.
 const FAILURES_IN_AN_OUTAGE: u32 = 5;
@@ -15,7 +15,8 @@ const FIRST_WINDOW: usize = 8;
 /// The gap between probes starts short, since each tries another message.
 const FIRST_PROBE_GAP: Duration = Duration::from_millis(40);
 const PROBE_GAP_GROWTH: f64 = 1.15;
-const LONGEST_PROBE_GAP: Duration = Duration::from_secs(10);
+/// Requests that have hung for this long stop holding others back, up to `concurrency`.
+const PATIENCE: Duration = Duration::from_secs(1);
 /// Timers are coarse, so a rate limit may catch up by this much at once.
 const BURST: Duration = Duration::from_millis(10);
 
@@ -26,6 +27,7 @@ pub(super) struct Gate {
     window: usize,
     pub on_the_wire: usize,
     gap: Duration,
+    last_start: Instant,
     next_start: Instant,
     failures_in_a_row: u32,
     failures_in_an_outage: u32,
@@ -43,6 +45,7 @@ impl Gate {
             window: FIRST_WINDOW.min(destination.concurrency),
             on_the_wire: 0,
             gap: Duration::ZERO,
+            last_start: Instant::now(),
             next_start: Instant::now(),
             failures_in_a_row: 0,
             failures_in_an_outage: FAILURES_IN_AN_OUTAGE,
@@ -62,7 +65,7 @@ impl Gate {
     /// At the start, and when a person has acted: if it is down, probe now.
     pub(super) fn look_again(&mut self, recorded_as_down: bool) {
         if recorded_as_down || self.is_down() {
-            (self.outage, self.next_probe) = (Some(FIRST_PROBE_GAP), Instant::now());
+            (self.outage, self.next_probe, self.window) = (Some(FIRST_PROBE_GAP), Instant::now(), 1);
         }
     }
 
@@ -71,20 +74,30 @@ impl Gate {
     }
 
     pub(super) fn has_room(&self) -> bool {
-        self.on_the_wire < if self.is_down() { 1 } else { self.window }
+        self.on_the_wire < self.concurrency
     }
 
     /// Lets one request start, or says until when to wait: `None` is until a request ends.
     pub(super) fn admit(&mut self, now: Instant) -> Result<(), Option<Instant>> {
-        let not_before = if self.is_down() { self.next_start.max(self.next_probe) } else { self.next_start };
         if !self.has_room() {
             return Err(None);
         }
+        let window_full = self.on_the_wire >= self.window;
+        let waits = [window_full.then_some(self.last_start + PATIENCE), self.outage.map(|_| self.next_probe)];
+        let not_before = waits.into_iter().flatten().fold(self.next_start, Instant::max);
         if now < not_before {
             return Err(Some(not_before));
         }
+        match &mut self.outage {
+            Some(gap) => {
+                *gap = gap.mul_f64(PROBE_GAP_GROWTH).min(LONGEST_PROBE_GAP);
+                self.next_probe = now + *gap;
+            }
+            None if window_full => self.window = (2 * self.on_the_wire).min(self.concurrency),
+            None => {}
+        }
         self.next_start = self.next_start.max(now.checked_sub(BURST).unwrap_or(now)) + self.gap;
-        self.on_the_wire += 1;
+        (self.last_start, self.on_the_wire) = (now, self.on_the_wire + 1);
         Ok(())
     }
 
@@ -114,15 +127,49 @@ impl Gate {
         if !(certain || self.is_down() || self.failures_in_a_row >= self.failures_in_an_outage) {
             return None;
         }
-        // Requests that were on the wire when it went down are not probes.
-        let growth = if self.on_the_wire == 0 { PROBE_GAP_GROWTH } else { 1.0 };
-        let gap = self.outage.map_or(FIRST_PROBE_GAP, |gap| gap.mul_f64(growth).min(LONGEST_PROBE_GAP));
-        (self.outage, self.window) = (Some(gap), 1);
-        self.next_probe = Instant::now() + gap.max(retry_after.unwrap_or_default());
+        (self.outage, self.window) = (self.outage.or(Some(FIRST_PROBE_GAP)), 1);
+        self.next_probe =
+            self.next_probe.max(Instant::now() + FIRST_PROBE_GAP.max(retry_after.unwrap_or_default()));
         Some(if *blame == Blame::Retired {
             Health::Retired(error.clone())
         } else {
             Health::Down(error.clone())
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gate() -> Gate {
+        Gate::new(&toml::from_str("name = 'a'\ntopics = ['*']\nurl = 'http://127.0.0.1/'").unwrap())
+    }
+
+    fn admitted(gate: &mut Gate, now: Instant) -> usize {
+        std::iter::from_fn(|| gate.admit(now).ok()).count()
+    }
+
+    #[test]
+    fn recovery_starts_with_one_request_and_doubles_each_round_trip() {
+        let (mut gate, now) = (gate(), Instant::now() + Duration::from_secs(3600));
+        gate.admit(now).unwrap();
+        gate.finish(true, Some(&Rejection::new(Blame::Destination, "refused")));
+        let mut round_trip = || {
+            let sent = admitted(&mut gate, now);
+            (0..sent).for_each(|_| drop(gate.finish(true, None)));
+            sent
+        };
+        assert_eq!([(); 8].map(|()| round_trip()), [1, 2, 4, 8, 16, 32, 64, 64]);
+    }
+
+    #[test]
+    fn requests_that_hang_stop_holding_others_back() {
+        let (mut gate, now) = (gate(), Instant::now());
+        let at_millis = [0, 999, 1000, 2000, 3000, 4000];
+        assert_eq!(
+            at_millis.map(|at| admitted(&mut gate, now + Duration::from_millis(at))),
+            [8, 0, 8, 16, 32, 0]
+        );
     }
 }

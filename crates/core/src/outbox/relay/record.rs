@@ -5,6 +5,7 @@ use crate::config::Destination;
 use crate::outbox::queue;
 use crate::outbox::state::{MessageState, after_failure};
 use crate::store::{Tx, sql};
+use crate::time::Timestamp;
 use crate::worker::Worker;
 use crate::worker::lanes::Lanes;
 use crate::{Result, cause};
@@ -32,7 +33,7 @@ pub(super) async fn record(
         queue::promote(&mut tx, results.parked_keys.iter().copied()).await?;
     }
     if let Some(health) = &results.health {
-        record_health(&mut tx, &destination.name, lanes, health).await?;
+        record_health(&mut tx, &destination.name, health).await?;
     }
     if sent > 0 {
         let counting =
@@ -55,13 +56,17 @@ async fn record_sent(tx: &mut Tx, positions: &[i64]) -> Result<i64> {
 }
 
 async fn record_failures(tx: &mut Tx, destination: &Destination, failures: &[FailedAttempt]) -> Result<()> {
-    let now = tx.now().await?;
-    let since = |failure: &FailedAttempt| failure.failing_since.unwrap_or(now);
+    let clocks = sql(
+        "SELECT @now, downtime + coalesce(@now - down_since, 0) FROM unstuck_destinations WHERE name = $1",
+    );
+    let (now, downtime): (Timestamp, i64) = clocks.bind(&*destination.name).one(tx).await?;
+    let since = |failure: &FailedAttempt| failure.failing_since.unwrap_or(now.0 - downtime);
     let next_attempts: Vec<_> = failures
         .iter()
         .map(|failure| {
             let FailedAttempt { attempt, rejection, destination_down, .. } = failure;
-            after_failure(&destination.retry, rejection, *attempt, since(failure), *destination_down, now)
+            let since = Timestamp(since(failure) + downtime);
+            after_failure(&destination.retry, rejection, *attempt, since, *destination_down, now)
         })
         .collect();
     let state = |next: &Option<_>| if next.is_some() { MessageState::Retrying } else { MessageState::Stuck };
@@ -70,7 +75,7 @@ async fn record_failures(tx: &mut Tx, destination: &Destination, failures: &[Fai
          FROM @batch WHERE position = batch.failed AND state <> 'failed'")
     .ints("failed", failures.iter().map(|failure| failure.position))
     .ints("attempt", failures.iter().map(|failure| failure.attempt))
-    .ints("since", failures.iter().map(|failure| since(failure).0))
+    .ints("since", failures.iter().map(since))
     .ints("next", next_attempts.iter().map(|next| next.map(|next| next.0)))
     .texts("new_state", next_attempts.iter().map(|next| state(next).to_string()))
     .texts("error", failures.iter().map(|failure| failure.rejection.error.clone()))
@@ -88,23 +93,11 @@ async fn record_failures(tx: &mut Tx, destination: &Destination, failures: &[Fai
     .map(drop)
 }
 
-async fn record_health(tx: &mut Tx, destination: &str, lanes: &Lanes, health: &Health) -> Result<()> {
+async fn record_health(tx: &mut Tx, destination: &str, health: &Health) -> Result<()> {
     let change = match health {
-        Health::Up => {
-            // What was tried during the outage goes now, and the outage does not count against its window.
-            sql(format!(
-                "UPDATE unstuck_deliveries SET next_attempt_at = @now, failing_since = CASE
-                   WHEN failing_since < outage.since THEN failing_since + @now - outage.since END
-                 FROM (SELECT down_since AS since FROM unstuck_destinations WHERE name = $1 AND down_since < @now - 5000) AS outage
-                 WHERE destination = $1 AND next_attempt_at IS NOT NULL AND {}",
-                super::fetch::in_lanes("$2")
-            ))
-            .bind(destination)
-            .bind(lanes.mask())
-            .execute(tx)
-            .await?;
-            sql("UPDATE unstuck_destinations SET down_since = NULL, last_error = NULL WHERE name = $1").bind(destination)
-        }
+        Health::Up => sql("UPDATE unstuck_destinations SET downtime = downtime + coalesce(@now - down_since, 0),
+               down_since = NULL, last_error = NULL WHERE name = $1")
+        .bind(destination),
         Health::Down(error) => {
             sql("UPDATE unstuck_destinations SET down_since = coalesce(down_since, @now), last_error = $2 WHERE name = $1")
                 .bind(destination)

@@ -8,7 +8,8 @@ use super::*;
 on_both!(
     a_dead_destination_holds_only_itself_and_recovers_unaided,
     an_outage_longer_than_the_window_is_probed_and_costs_no_clicks,
-    recovery_starts_with_one_request_at_a_time,
+    an_outage_does_not_count_against_the_window,
+    a_loop_that_keeps_failing_alerts,
     good_messages_get_through_among_many_more_bad_ones,
     a_destination_that_answers_gone_is_paused,
     the_rate_limit_is_never_exceeded,
@@ -65,24 +66,32 @@ async fn good_messages_get_through_among_many_more_bad_ones(db: TestDb) {
     until_count(&db, "sent", 100).await;
 }
 
-async fn recovery_starts_with_one_request_at_a_time(db: TestDb) {
-    let receiver = Receiver::start().await;
-    receiver.answer(|_| Answer::status(503));
-    let _agent =
-        db.agent(&destination("shop", "*", &receiver, &format!("timeout = '1h'\n{QUICK_RETRIES}"))).await;
-    db.publish_many("t", "'k' || i", 200).await;
-    db.until("destination", "shop", "down").await;
+async fn an_outage_does_not_count_against_the_window(db: TestDb) {
+    let port = free_port();
+    let retry = "retry = { period = '30m', window = '1h' }";
+    let _agent = db
+        .agent(&format!(
+            "[[destination]]\nname = 'shop'\ntopics = ['*']\nurl = 'http://127.0.0.1:{port}'\n{retry}"
+        ))
+        .await;
+    db.publish_many("t", "'k' || i", 3).await;
+    until_count(&db, "retrying", 3).await;
+    let wait = db.number("SELECT max(next_attempt_at) - @now FROM unstuck_deliveries").await;
+    assert!(wait <= 10_000, "the next probe is {wait} ms away");
 
-    // One success, and then no answers: what is let through now is all that the success earned.
-    let mut answered = 0;
-    receiver.answer(move |_| {
-        answered += 1;
-        Answer::status(204).after(Duration::from_secs(if answered == 1 { 0 } else { 3600 }))
-    });
-    db.until("destination", "shop", "up").await;
-    eventually("two more", async || (receiver.accepted().len() >= 3).then_some(())).await;
-    tokio::time::sleep(Duration::from_millis(300)).await;
-    assert_eq!(receiver.accepted().len(), 3);
+    let receiver = Receiver::on_port(port).await;
+    receiver.answer(|_| Answer::status(422));
+    db.store.advance_clock(Duration::from_secs(86_400));
+    let rejected = "SELECT count(*) FROM unstuck_deliveries WHERE last_error LIKE 'HTTP 422%'";
+    eventually("an attempt each", async || (db.number(rejected).await == 3).then_some(())).await;
+    assert_eq!(count(&db, "retrying").await, 3);
+}
+
+async fn a_loop_that_keeps_failing_alerts(db: TestDb) {
+    let _agent = db.agent("").await;
+    db.execute("ALTER TABLE unstuck_routing RENAME TO misplaced").await;
+    let alert = db.alert("loop-failing:outbox router").await;
+    assert!(alert["why"].as_str().unwrap().contains("unstuck_routing"), "{alert}");
 }
 
 async fn a_destination_that_answers_gone_is_paused(db: TestDb) {
@@ -138,7 +147,7 @@ async fn a_forgotten_destination_gets_nothing_more(db: TestDb) {
         db.command("forget", "destination", "old").await["detail"],
         "A running agent still has it in its config."
     );
-    unstuck_core::agent::stop::record_clean_stop(&db.store, &earlier.id).await.unwrap();
+    db.execute("UPDATE unstuck_agents SET lease_until = 0").await;
     let _agent = db.agent(&destination("new", "*", &receiver, "")).await;
     let before = publish(&db, "t", None, "before").await;
     until_count(&db, "sent", 1).await;
@@ -148,6 +157,8 @@ async fn a_forgotten_destination_gets_nothing_more(db: TestDb) {
         "Forgotten, and 1 message given up on."
     );
     assert_eq!(action(&db.until("message", &before, "failed").await, "retry")["allowed"], false);
+    db.execute(&format!("UPDATE unstuck_agents SET lease_until = @now + 600000 WHERE id = '{}'", earlier.id))
+        .await;
     db.until("message", &publish(&db, "t", None, "after").await, "sent").await;
     assert_eq!(db.list("destination", None).await.len(), 1);
 }

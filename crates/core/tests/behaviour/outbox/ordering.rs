@@ -10,6 +10,7 @@ on_both!(
     keys_stay_in_order_through_failures_and_a_change_of_agents,
     a_failing_message_holds_only_its_own_key,
     a_hanging_key_with_a_long_queue_starves_no_other,
+    many_or_large_hanging_messages_starve_no_other,
     an_agent_that_lost_its_lanes_records_nothing,
     an_agent_that_lacks_a_destination_keeps_its_messages,
     a_differing_config_alerts_and_loses_no_topic,
@@ -73,6 +74,19 @@ async fn a_hanging_key_with_a_long_queue_starves_no_other(db: TestDb) {
 
     db.until("message", &last, "sent").await;
     assert_eq!(receiver.accepted(), ["slow:1", "other:1"]);
+}
+
+async fn many_or_large_hanging_messages_starve_no_other(db: TestDb) {
+    let receiver = Receiver::start().await;
+    receiver.answer(|request| {
+        Answer::status(204).after(Duration::from_secs(if request.body.len() == 1 { 0 } else { 3600 }))
+    });
+    let _agent = db.agent(&destination("shop", "*", &receiver, "timeout = '1h'")).await;
+    for _ in 0..3 {
+        publish(&db, "t", None, &"x".repeat(3_800_000)).await;
+    }
+    db.publish_many("t", "'slow' || i", 12).await;
+    db.until("message", &publish(&db, "t", None, "x").await, "sent").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
