@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use reqwest::header::CONTENT_TYPE;
-use secrecy::{ExposeSecret, SecretString};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use crate::Result;
-use crate::call::{self, EXCERPT_BYTES, Failure};
-use crate::config::{Flow, StepTask};
+use crate::call::{self, Endpoint, Failure};
+use crate::config::{Flow, SecretEnv, StepTask};
 use crate::orders::order::Order;
 use crate::orders::transition::Call;
 use crate::worker::Worker;
+use crate::{Error, Result};
 
 /// A call that has waited this long for its turn is dropped, since a person may have moved its order.
 const STALE_AFTER: Duration = Duration::from_secs(1);
@@ -20,43 +20,60 @@ const STALE_AFTER: Duration = Duration::from_secs(1);
 pub struct Caller {
     worker: Worker,
     pub flow: Flow,
-    token: Option<SecretString>,
+    /// Each with its step's name, and whether it is the undo.
+    endpoints: Vec<(String, bool, Endpoint)>,
+    authorization: Option<HeaderValue>,
     wire: Semaphore,
 }
 
 impl Caller {
     pub fn new(worker: &Worker, flow: Flow) -> Result<Self> {
-        let token = flow
-            .token_env
-            .as_ref()
-            .map(|name| name.read(&format!("the token of flow {}", flow.name)))
-            .transpose()?;
-        Ok(Self { worker: worker.clone(), token, wire: Semaphore::new(flow.concurrency), flow })
+        let mut endpoints = Vec::new();
+        for step in &flow.steps {
+            let StepTask::Call { url, undo } = &step.task else { continue };
+            for (is_undo, url) in [(false, url)].into_iter().chain(undo.iter().map(|undo| (true, undo))) {
+                endpoints.push((step.name.to_string(), is_undo, Endpoint::new(&worker.http, &url.0)?));
+            }
+        }
+        let authorization = flow.token_env.as_ref().map(|token| bearer(token, &flow.name)).transpose()?;
+        Ok(Self {
+            worker: worker.clone(),
+            endpoints,
+            authorization,
+            wire: Semaphore::new(flow.concurrency),
+            flow,
+        })
     }
 
     /// `None` if nothing was sent.
     pub async fn call(&self, order: &Order, call: &Call) -> Option<Result<(), Failure>> {
-        let step = self.flow.steps.iter().find(|step| *step.name == *call.step)?;
-        let StepTask::Call { url, undo } = &step.task else { return None };
-        let url = if call.undo { undo.as_ref()? } else { url };
+        let (.., endpoint) =
+            self.endpoints.iter().find(|(step, undo, _)| *step == call.step && *undo == call.undo)?;
         let _turn = tokio::time::timeout(STALE_AFTER, self.wire.acquire()).await.ok()?;
         if self.worker.lease.remaining().is_zero() {
             return None;
         }
-        let mut request = (self.worker.http.post(url.0.clone()))
-            .header(CONTENT_TYPE, "application/json")
-            .header("Idempotency-Key", key(&order.id, call))
-            .body(order.described(Some(&call.step)));
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token.expose_secret());
-        }
+        let key = HeaderValue::try_from(key(&order.id, call)).expect("hex is a valid header");
+        let add_headers = |headers: &mut HeaderMap| {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            headers.insert(const { HeaderName::from_static("idempotency-key") }, key.clone());
+            headers.extend(self.authorization.clone().map(|value| (AUTHORIZATION, value)));
+        };
+        let body = order.described(Some(&call.step)).into();
         Some(
             call::guarded(async {
-                judge(&call::send(request, self.flow.timeout.0, EXCERPT_BYTES).await?, call)
+                judge(&endpoint.post(add_headers, &body, self.flow.timeout.0).await?, call)
             })
             .await,
         )
     }
+}
+
+fn bearer(token: &SecretEnv, flow: &str) -> Result<HeaderValue> {
+    let token = token.read(&format!("the token of flow {flow}"))?;
+    HeaderValue::try_from(format!("Bearer {}", token.expose_secret())).map_err(|_| {
+        Error::config(format!("The token of flow {flow} has a character that a header cannot hold."))
+    })
 }
 
 /// A step's name holds no colon, so no two calls share a key.

@@ -71,9 +71,15 @@ async fn steps_run_in_order_each_committed_before_the_next(db: TestDb) {
         tell.send(serde_json::from_str::<Value>(&progress.unwrap()).unwrap()["done"].to_string()).unwrap();
         Answer::status(204)
     });
-    let _agent = shop.agent(&flow(&service, None)).await;
+    // Any variable that is set will do for the token.
+    let _agent =
+        shop.agent(&flow(&service, None).replace("timeout", "token_env = \"CARGO_PKG_NAME\"\ntimeout")).await;
     shop.order("ord_1").await;
     shop.until("order", "ord_1", "completed").await;
+    assert_eq!(
+        service.received()[0].header("authorization"),
+        format!("Bearer {}", std::env::var("CARGO_PKG_NAME").unwrap())
+    );
     assert_eq!(paths(&service), ["reserve", "charge", "ship"]);
     assert_eq!(
         stored_at_each_call.try_iter().collect::<Vec<_>>(),
