@@ -63,7 +63,7 @@ async fn a_stalled_agent_is_killed_and_restarted_and_the_desktop_is_told() {
 
     window.click(SIDEBAR, "Break something").await;
     window.click(DIALOG, "Stalled agent").await;
-    window.sees(SIDEBAR, "1 on").await;
+    window.sees(SIDEBAR, "Break something 1").await;
     window.press(ESCAPE).await;
     window.desktop.notified(ALERT).await;
     window.sees(ALERTS, ALERT).await;

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use unstuck_testkit::{Engine, Proxy, Receiver, TestDb};
 
-use crate::window::{BANNERS, MAIN, SIDEBAR, Window};
+use crate::window::{BANNERS, DIALOG, MAIN, SIDEBAR, Window};
 
 const CLEAN_STOPS: &str = "SELECT count(*) FROM unstuck_agents WHERE stopped = 1 AND crash_cause IS NULL";
 
@@ -16,11 +16,11 @@ async fn a_wrong_config_is_explained_and_once_mended_the_app_starts_and_stops_it
     window.sees(MAIN, "Unstuck cannot start").await;
     window.sees(MAIN, "line 3").await;
     window.sees(MAIN, "`watchdog`").await;
-    window.screenshot("wrong-config").await;
     assert!(!db.folder().join("test.db").exists());
 
     fs::write(db.folder().join("unstuck.toml"), db.config_text("")).unwrap();
     window.sees(MAIN, "Agents alive 1").await;
+    window.sees(MAIN, "Nothing to watch yet").await;
 
     let inline = "const script = document.createElement('script');
         script.text = 'window.ran = true'; document.body.append(script); return window.ran ?? false";
@@ -41,7 +41,10 @@ async fn postgres_is_left_alone_until_asked_and_its_absence_shows() {
     let db = TestDb::unmigrated(Engine::Postgres).await;
     let proxy = Proxy::before(&db).await;
     let config = db.folder().join("unstuck.toml");
-    fs::write(&config, format!("database = '{}'", proxy.url)).unwrap();
+    let receiver = Receiver::start().await;
+    let destination =
+        format!("[[destination]]\nname = 'invoicing'\ntopics = ['*']\nurl = '{}'", receiver.url);
+    fs::write(&config, format!("database = '{}'\n{destination}", proxy.url)).unwrap();
     let window = Window::open(&["--config", config.to_str().unwrap()], &[]).await;
     window.sees(BANNERS, "unstuck migrate").await;
     assert_eq!(db.number("SELECT count(*) FROM pg_tables WHERE tablename LIKE 'unstuck%'").await, 0);
@@ -53,16 +56,21 @@ async fn postgres_is_left_alone_until_asked_and_its_absence_shows() {
     window.click(BANNERS, "Start an agent here").await;
     window.sees(MAIN, "Agents alive 1").await;
 
+    window.click(MAIN, "Pause").await;
     proxy.cut();
     window.sees(BANNERS, "The database is unreachable").await;
     window.sees(BANNERS, "Not live What you see is from").await;
     window.sees(SIDEBAR, "Not live").await;
     window.desktop.notified("The database is unreachable").await;
-    window.screenshot("unreachable").await;
+    window.confirm("Maintenance").await;
+    window.sees(DIALOG, "It may or may not have been recorded").await;
 
     proxy.open();
     window.no_longer_sees(BANNERS, "Not live").await;
     window.no_longer_sees(BANNERS, "unreachable").await;
+    window.click(DIALOG, "Send again").await;
+    window.sees(MAIN, "invoicing Paused").await;
+    assert_eq!(db.number("SELECT count(*) FROM unstuck_commands WHERE reason = 'Maintenance'").await, 1);
 }
 
 #[test]

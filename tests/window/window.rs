@@ -1,9 +1,7 @@
 //! The real app, driven as a person would: by what the screen says, with clicks and keys.
 
 use std::cell::RefCell;
-use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use unstuck_testkit::{TestDb, eventually};
 
@@ -125,17 +123,12 @@ impl Window {
         self.post("/execute/sync", json!({ "script": script, "args": arguments })).await
     }
 
-    /// Saves a picture under target/tmp/window.
-    pub async fn screenshot(&self, name: &str) {
-        let picture = answer(self.http.get(format!("{}/screenshot", self.session))).await.unwrap();
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("window");
-        std::fs::create_dir_all(&folder).unwrap();
-        let png = BASE64_STANDARD.decode(picture.as_str().unwrap()).unwrap();
-        std::fs::write(folder.join(name).with_extension("png"), png).unwrap();
-    }
-
     async fn post(&self, path: &str, body: Value) -> Result<Value, String> {
-        answer(self.http.post(format!("{}{path}", self.session)).json(&body)).await
+        let request = self.http.post(format!("{}{path}", self.session)).json(&body);
+        let reply = request.send().await.map_err(|error| error.to_string())?;
+        let succeeded = reply.status().is_success();
+        let value = reply.json::<Value>().await.map_err(|error| error.to_string())?["value"].take();
+        if succeeded { Ok(value) } else { Err(value.to_string()) }
     }
 }
 
@@ -145,11 +138,4 @@ impl Drop for Window {
             eprintln!("--- the window showed ---\n{}", self.last_seen.borrow());
         }
     }
-}
-
-async fn answer(request: reqwest::RequestBuilder) -> Result<Value, String> {
-    let reply = request.send().await.map_err(|error| error.to_string())?;
-    let succeeded = reply.status().is_success();
-    let value = reply.json::<Value>().await.map_err(|error| error.to_string())?["value"].take();
-    if succeeded { Ok(value) } else { Err(value.to_string()) }
 }

@@ -25,7 +25,7 @@ export function Sidebar({ situation }: { situation: Situation }) {
   });
 
   return (
-    <div className="sidebar">
+    <aside className="sidebar" aria-label="Sidebar">
       <div className="brand">
         <img src={logo} alt="" />
         Unstuck
@@ -46,8 +46,8 @@ export function Sidebar({ situation }: { situation: Situation }) {
           <FlaskConical aria-hidden />
           Break something
           {faultsOn > 0 && (
-            <span className="count" data-tone="warn">
-              {faultsOn} on
+            <span className="count" data-tone="warn" title="Faults that are on">
+              {faultsOn}
             </span>
           )}
         </button>
@@ -61,7 +61,7 @@ export function Sidebar({ situation }: { situation: Situation }) {
       </footer>
       {dialog === "keys" && <KeysDialog onClose={() => setDialog(null)} />}
       {dialog === "faults" && faults && <FaultPanel faults={faults} onClose={() => setDialog(null)} />}
-    </div>
+    </aside>
   );
 }
 
@@ -90,7 +90,7 @@ function Connection({ situation }: { situation: Situation }) {
     <div className="connection" title={situation.database}>
       <span className="dot" data-tone={live ? "good" : "bad"} />
       {live ? "Live" : "Not live"}
-      <span className="faint">{situation.engine === "sqlite" ? "SQLite" : "PostgreSQL"}</span>
+      {live && <span className="faint">{situation.engine === "sqlite" ? "SQLite" : "PostgreSQL"}</span>}
     </div>
   );
 }

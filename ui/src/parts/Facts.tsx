@@ -25,7 +25,7 @@ export function Section({
   return (
     <section className="section" aria-label={title}>
       <header>
-        <h3>{title}</h3>
+        <h2>{title}</h2>
         {aside}
       </header>
       {children}

@@ -20,7 +20,7 @@ export function Empty({
   return (
     <div className="empty">
       <Icon aria-hidden />
-      <h3>{title}</h3>
+      <h2>{title}</h2>
       {children}
     </div>
   );

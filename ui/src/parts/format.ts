@@ -31,7 +31,7 @@ export function span(millis: number): string {
 export const elapsed = (millis: number) => (millis < 1000 ? `${Math.max(0, millis)} ms` : span(millis));
 
 export function relative(at: number, now: number): string {
-  if (Math.abs(at - now) < 2000) return "now";
+  if (Math.abs(at - now) < 2000) return at > now ? "now" : "just now";
   const [largestUnit = ""] = span(Math.abs(at - now)).split(" ");
   return at > now ? `in ${largestUnit}` : `${largestUnit} ago`;
 }

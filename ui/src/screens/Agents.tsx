@@ -2,12 +2,15 @@ import { Bot } from "lucide-react";
 
 import type { Agent, AgentState, Tone } from "../api/generated";
 import { useLive } from "../api/queries";
+import { capital, count } from "../parts/format";
 import { Heading } from "../parts/Heading";
 import { Empty, Loaded } from "../parts/Placeholder";
 import { Badge } from "../parts/State";
 import { Ago, Moment } from "../parts/Time";
 
 const TONES: Record<AgentState, Tone> = { alive: "good", gone: "warn", stopped: "quiet", crashed: "bad" };
+
+const MOST_LINES = 10;
 
 export function Agents() {
   const agents = useLive({ type: "agents" });
@@ -75,7 +78,17 @@ function Table({ agents }: { agents: Agent[] }) {
 }
 
 function Doing({ agent: { state, doing, crash_cause } }: { agent: Agent }) {
-  if (doing.length > 0) return doing.map((work) => <p key={work}>{work}</p>);
+  if (doing.length > 0) {
+    const more = doing.length - MOST_LINES;
+    return (
+      <>
+        {doing.slice(0, MOST_LINES).map((work) => (
+          <p key={work}>{capital(work)}</p>
+        ))}
+        {more > 0 && <p className="faint">and {count(more)} more</p>}
+      </>
+    );
+  }
   const idle = {
     alive: "Waiting for work",
     gone: "It went silent, and its lease ran out",

@@ -1,4 +1,4 @@
-import { BellOff, CircleCheck } from "lucide-react";
+import { BellOff, CircleCheck, Telescope } from "lucide-react";
 
 import type { AlertFacts, Item, Overview } from "../../api/generated";
 import { useLive, useSituation } from "../../api/queries";
@@ -29,7 +29,7 @@ export function Attention({ overview }: { overview: Overview }) {
   return (
     <Section title="Needs attention" aside={lasting}>
       <div className="card">
-        {situation.alerts.length === 0 && <Empty icon={CircleCheck} title="No open alerts" />}
+        {situation.alerts.length === 0 && <Calm overview={overview} />}
         {worstFirst(situation.alerts)
           .slice(0, MOST_SHOWN)
           .map((alert) => (
@@ -42,6 +42,21 @@ export function Attention({ overview }: { overview: Overview }) {
         )}
       </div>
     </Section>
+  );
+}
+
+function Calm({ overview: { counts, stripe } }: { overview: Overview }) {
+  const hasWork = counts.some(
+    ({ kind, states }) => kind !== "alert" && states.some(({ count }) => count > 0),
+  );
+  if (hasWork || stripe) return <Empty icon={CircleCheck} title="No open alerts" />;
+  return (
+    <Empty icon={Telescope} title="Nothing to watch yet">
+      <p>
+        Add destinations, activities or Stripe to <code>unstuck.toml</code>, and start Unstuck again. To look
+        around first, run <code>unstuck-desktop --demo</code>.
+      </p>
+    </Empty>
   );
 }
 

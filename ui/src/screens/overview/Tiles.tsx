@@ -12,7 +12,7 @@ export function Tiles({ overview }: { overview: Overview }) {
   const [oldest] = destinations.flatMap(({ facts }) => facts.oldest_at ?? []).sort();
   return (
     <div className="tiles">
-      {overview.stripe && <MoneyAtRisk overview={overview} />}
+      <MoneyAtRisk overview={overview} />
       <KindTile overview={overview} kind="order" name="Orders in trouble" counted={["bad", "warn"]}>
         {count(inTones(overview, "order", "busy"))} under way
       </KindTile>
@@ -40,6 +40,13 @@ export function Tiles({ overview }: { overview: Overview }) {
 }
 
 function MoneyAtRisk({ overview }: { overview: Overview }) {
+  if (!overview.stripe) {
+    return (
+      <Tile name="Money at risk" figure="–" to={{ screen: "payments" }}>
+        Stripe is not connected
+      </Tile>
+    );
+  }
   // Currencies are never added up.
   const [first = "None", ...others] = overview.money_at_risk.map(({ text }) => text);
   const open = worstState(overview, "finding");
@@ -50,7 +57,11 @@ function MoneyAtRisk({ overview }: { overview: Overview }) {
       to={{ screen: "findings", state: open?.state }}
       tone={open?.tone}
     >
-      {others.length > 0 ? `and ${others.join(", ")}` : countOf(open?.count ?? 0, "open finding")}
+      {others.length > 0
+        ? `and ${others.join(", ")}`
+        : open
+          ? countOf(open.count, "open finding")
+          : "No open findings"}
     </Tile>
   );
 }

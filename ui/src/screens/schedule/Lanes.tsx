@@ -13,8 +13,8 @@ interface Scale {
   between: (from: number, until: number) => { left: string; width: string };
 }
 
-/** A tick's label needs this much of the width to itself. */
-const LABEL_ROOM = 7;
+/** How much of the width, out of 100, a tick's label keeps clear of "Now" and of each edge. */
+const [CLEAR_OF_NOW, CLEAR_OF_EDGE] = [12, 6];
 
 export function Lanes({ timeline }: { timeline: Timeline }) {
   const [now, from, until] = [
@@ -29,7 +29,7 @@ export function Lanes({ timeline }: { timeline: Timeline }) {
   });
   const marks = ticks(from, until).map(({ at, text }) => ({ at, text, left: place(at) }));
   const hasRoom = (left: number) =>
-    [0, place(now), 100].every((other) => Math.abs(left - other) > LABEL_ROOM / (other % 100 ? 1 : 2));
+    Math.abs(left - place(now)) > CLEAR_OF_NOW && Math.min(left, 100 - left) > CLEAR_OF_EDGE;
 
   return (
     <section aria-label="Timeline of runs">
