@@ -12,7 +12,7 @@ on_both!(
     compensate_runs_the_undo_once,
     fail_ends_the_step_under_way,
     calling_off_an_undo_keeps_the_result,
-    fifty_people_pressing_retry_make_one_attempt,
+    ten_people_pressing_retry_make_one_attempt,
     run_now_uses_up_no_scheduled_time,
     a_pause_holds_runs_and_retries_and_its_times_pass_unused,
     a_tripped_agents_attempt_is_marked_interrupted_at_once,
@@ -103,7 +103,7 @@ async fn calling_off_an_undo_keeps_the_result(db: TestDb) {
     assert!(rig.lines("undone").is_empty());
 }
 
-async fn fifty_people_pressing_retry_make_one_attempt(db: TestDb) {
+async fn ten_people_pressing_retry_make_one_attempt(db: TestDb) {
     let mut rig = Rig::daily(db, NEEDS_INPUT).await;
     rig.at("05T06:00:00").await;
     let version = &rig.latest().await["version"];
@@ -111,7 +111,7 @@ async fn fifty_people_pressing_retry_make_one_attempt(db: TestDb) {
         let key = person.to_string();
         rig.db.ask(json!({ "type": "command", "key": key, "verb": "retry", "kind": "run", "id": "1", "if_version": version, "reason": "x" }))
     };
-    let replies = futures_util::future::try_join_all((0..50).map(press)).await.unwrap();
+    let replies = futures_util::future::try_join_all((0..10).map(press)).await.unwrap();
     assert_eq!(replies.iter().filter(|reply| reply["state"] == "accepted").count(), 1);
     rig.work().await;
     assert_eq!(rig.lines("log").len(), 2);

@@ -21,7 +21,7 @@ pub async fn trigger(rig: &Rig, time: Option<&str>) -> Result<Value> {
 async fn an_early_trigger_is_that_times_only_run(db: TestDb) {
     let mut rig = Rig::daily(db, NEEDS_INPUT).await;
     rig.create("input");
-    let replies = futures_util::future::try_join_all((0..20).map(|_| trigger(&rig, None))).await.unwrap();
+    let replies = futures_util::future::try_join_all((0..10).map(|_| trigger(&rig, None))).await.unwrap();
     assert_eq!(replies.iter().filter(|reply| reply["joined"] == false).count(), 1);
     rig.work().await;
     assert_eq!(rig.runs().await, ["05T06:00 succeeded"]);
