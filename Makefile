@@ -3,11 +3,12 @@
 # Opens the demo, or runs it headless where there is no display.
 demo:
 	@tools/setup build
+	cargo build --locked --workspace --bins
 	@if [ "$$(uname)" != Linux ] || [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then \
-	  cargo build --locked --bins && exec target/debug/unstuck-desktop --demo; \
+	  exec target/debug/unstuck-desktop --demo; \
 	else \
 	  echo "No display was found, so the demo runs headless."; \
-	  cargo build --locked --no-default-features --bin unstuck && exec target/debug/unstuck demo; \
+	  exec target/debug/unstuck demo; \
 	fi
 
 test: setup lint

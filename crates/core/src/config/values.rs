@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use unicode_normalization::UnicodeNormalization;
 use url::Url;
 
 use crate::{Error, Result};
@@ -58,10 +59,11 @@ impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let name = text.trim();
+        // Editors spell accents in two ways, and both must name the same thing.
+        let name: String = text.trim().nfc().collect();
         let plain = name.chars().all(|c| c.is_alphanumeric() || " -_.".contains(c));
         if plain && (1..=100).contains(&name.chars().count()) {
-            Ok(Self(name.to_owned()))
+            Ok(Self(name))
         } else {
             Err(format!("`{name}` cannot be a name: use 1 to 100 letters, digits, spaces, `-`, `_` and `.`"))
         }

@@ -59,5 +59,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
             .replace('\n', "\r\n");
     let config = parse(&text).unwrap();
     assert_eq!(config.database().unwrap().to_string(), "/etc/shop/data/my ops.db");
+    let accented = parse(&DESTINATION.replace("'a'", "'cafe\u{301}'")).unwrap();
+    assert_eq!(&*accented.destinations[0].name, "caf\u{e9}");
     assert_eq!(config.destinations[0].timeout.0, Duration::from_secs(90));
 }
