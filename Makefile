@@ -11,8 +11,9 @@ demo:
 	  exec target/debug/unstuck demo; \
 	fi
 
+# Most tests wait for other processes, so more run at once than there are cores.
 test: setup lint
-	cargo test --locked --workspace --no-fail-fast
+	cargo test --locked --workspace --no-fail-fast -- --test-threads=4
 
 setup:
 	@tools/setup test

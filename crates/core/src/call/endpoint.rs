@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
+use futures_util::future::Fuse;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1;
 use hyper::header::{HOST, HeaderMap, HeaderValue, USER_AGENT};
@@ -29,6 +30,7 @@ use crate::{Error, Result};
 /// Load balancers and NAT drop idle connections without a word, often after a minute.
 const LONGEST_IDLE: Duration = Duration::from_secs(50);
 
+type Stream = MaybeHttpsStream<TokioIo<TcpStream>>;
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
 pub struct Endpoint {
@@ -38,13 +40,13 @@ pub struct Endpoint {
     tls: Arc<ClientConfig>,
     proxy: Option<Intercept>,
     /// The most recently used is last.
-    idle: Mutex<Vec<Box<Connection>>>,
+    idle: Mutex<Vec<Connection>>,
 }
 
 /// It has no task of its own: whoever uses it polls `driver`.
 struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
-    driver: futures_util::future::Fuse<http1::Connection<MaybeHttpsStream<TokioIo<TcpStream>>, Full<Bytes>>>,
+    driver: Box<Fuse<http1::Connection<Stream, Full<Bytes>>>>,
     used_at: Instant,
 }
 
@@ -123,18 +125,18 @@ impl Endpoint {
         }
     }
 
-    fn take_idle(&self, now: Instant) -> Option<Box<Connection>> {
+    fn take_idle(&self, now: Instant) -> Option<Connection> {
         let mut idle = self.idle();
         let stale = idle.iter().take_while(|connection| now - connection.used_at > LONGEST_IDLE).count();
         idle.drain(..stale);
         idle.pop()
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Box<Connection>>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn connect(&self) -> Result<Box<Connection>, AnyError> {
+    async fn connect(&self) -> Result<Connection, AnyError> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -149,7 +151,7 @@ impl Endpoint {
             }
         };
         let (sender, driver) = http1::handshake(stream).await?;
-        Ok(Box::new(Connection { sender, driver: driver.fuse(), used_at: Instant::now() }))
+        Ok(Connection { sender, driver: Box::new(driver.fuse()), used_at: Instant::now() })
     }
 }
 

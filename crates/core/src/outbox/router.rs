@@ -2,7 +2,7 @@
 //! id can commit later. It follows the registry, not this agent's config.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 
@@ -11,11 +11,11 @@ use super::queue::{self, Entry};
 use super::{ARRIVALS, DESTINATION, MAX_PAYLOAD_BYTES};
 use crate::Result;
 use crate::config::TopicPattern;
-use crate::store::{Db, Flag, Tx, sql};
+use crate::store::{Db, Engine, Flag, Tx, sql};
 use crate::worker::lanes::key_hash;
 use crate::worker::{Loop, Worker, registry};
 
-const BATCH: i64 = 5000;
+const BATCH: i64 = 4000;
 const POLL: Duration = Duration::from_secs(1);
 
 /// While agents disagree about a destination's topics, it gets all of them.
@@ -53,11 +53,12 @@ struct Arrival {
 
 pub struct Router {
     worker: Worker,
+    passed_at: Instant,
 }
 
 impl Router {
     pub fn new(worker: &Worker) -> Self {
-        Self { worker: worker.clone() }
+        Self { worker: worker.clone(), passed_at: Instant::now() }
     }
 
     /// Looks without taking the write lock, so that an idle agent writes nothing.
@@ -79,12 +80,14 @@ impl Router {
             tx.commit().await?;
             return Ok(BATCH);
         }
-        let arrivals: Vec<Arrival> =
-            sql("SELECT message_id, @bytes(topic) AS topic, @bytes(ordering_key) AS key, size
-              FROM unstuck_arrivals ORDER BY message_id LIMIT $1")
-            .bind(BATCH)
-            .all(&mut tx)
-            .await?;
+        let mut arrivals: Vec<Arrival> = sql(format!(
+            "DELETE FROM unstuck_arrivals WHERE message_id <= (SELECT max(message_id) FROM
+               (SELECT message_id FROM unstuck_arrivals ORDER BY message_id LIMIT {BATCH}) AS oldest)
+             RETURNING message_id, @bytes(topic) AS topic, @bytes(ordering_key) AS key, size"
+        ))
+        .all(&mut tx)
+        .await?;
+        arrivals.sort_by_key(|arrival| arrival.message_id);
 
         let (mut queues, mut unrouted) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for Arrival { message_id, topic, key, size } in &arrivals {
@@ -114,11 +117,6 @@ impl Router {
                 .execute(&mut tx)
                 .await?;
         }
-        let taken = arrivals.iter().map(|arrival| arrival.message_id);
-        sql("DELETE FROM unstuck_arrivals WHERE message_id @in(id)")
-            .ints("id", taken)
-            .execute(&mut tx)
-            .await?;
         for (destination, entries) in &queues {
             queue::append(&mut tx, destination, entries).await?;
         }
@@ -139,7 +137,10 @@ impl Loop for Router {
 
     fn pass(&mut self) -> BoxFuture<'_, Result<Duration>> {
         Box::pin(async {
-            let full = self.has_work().await? && self.route().await? == BATCH;
+            // On PostgreSQL only an insert ends the pause early, so looking first would just add delay.
+            let woken = self.worker.store.engine() == Engine::Postgres && self.passed_at.elapsed() < POLL;
+            let full = (woken || self.has_work().await?) && self.route().await? == BATCH;
+            self.passed_at = Instant::now();
             Ok(if full { Duration::ZERO } else { POLL })
         })
     }

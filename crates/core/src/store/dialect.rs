@@ -63,8 +63,10 @@ impl Engine {
         }
     }
 
+    /// Planning a queue's read costs more than running it, so its plan is kept.
     pub(super) fn begin_read_by_index(self) -> Option<&'static str> {
-        (self == Self::Postgres).then_some(postgres_begin!(by_index))
+        (self == Self::Postgres)
+            .then_some(concat!(postgres_begin!(by_index), "; SET LOCAL plan_cache_mode = force_generic_plan"))
     }
 
     pub(super) fn now(self) -> &'static str {
@@ -86,7 +88,7 @@ impl Engine {
     pub(super) fn bytes(self, column: &str) -> String {
         match self {
             Self::Sqlite => format!("CAST({column} AS BLOB)"),
-            Self::Postgres => format!("convert_to({column}, 'UTF8')"),
+            Self::Postgres => format!("textsend({column})"),
         }
     }
 

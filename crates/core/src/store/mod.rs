@@ -32,6 +32,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Connections are replaced now and then, so that they follow a failover or a changed address.
 const CONNECTION_LIFE: Duration = Duration::from_secs(600);
+const TRUSTED_WHILE_IDLE: Duration = Duration::from_millis(100);
 const CONNECTIONS: u32 = 10;
 
 #[derive(Clone)]
@@ -55,6 +56,16 @@ impl Store {
             .acquire_timeout(CONNECT_TIMEOUT)
             .max_lifetime(CONNECTION_LIFE)
             .idle_timeout(Duration::from_secs(60))
+            // A connection that worked a moment ago is not worth a round trip to test.
+            .test_before_acquire(false)
+            .before_acquire(|connection, pooled| {
+                Box::pin(async move {
+                    if pooled.idle_for > TRUSTED_WHILE_IDLE {
+                        connection.ping().await?;
+                    }
+                    Ok(true)
+                })
+            })
             .after_connect(move |connection, _| Box::pin(set_up(connection, engine)))
             .connect_lazy(location.url().as_str())
             .map_err(|error| Error::config(format!("The database address is not valid: {error}")))?;

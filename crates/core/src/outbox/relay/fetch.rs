@@ -1,7 +1,6 @@
 //! Reads deliveries from the database, within the room that the buffer has.
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use sqlx::any::AnyRow;
 use sqlx::{FromRow, Row};
@@ -23,6 +22,9 @@ pub(super) struct Queue {
     pub down: bool,
     #[sqlx(try_from = "Flag")]
     pub any_due: bool,
+    /// At any destination.
+    #[sqlx(try_from = "Flag")]
+    pub any_parked: bool,
     /// Milliseconds.
     pub next_due_in: Option<i64>,
 }
@@ -32,7 +34,8 @@ pub(super) async fn queue(db: &mut Db, destination: &str) -> Result<Queue> {
         "SELECT min(next_attempt_at) FROM unstuck_deliveries WHERE destination = $1 AND next_attempt_at";
     sql(format!(
         "SELECT first_position, next_position, revision, paused_because IS NOT NULL AS paused, down_since IS NOT NULL AS down,
-           ({first_due} <= @now) IS NOT NULL AS any_due, ({first_due} > @now) - @now AS next_due_in
+           ({first_due} <= @now) IS NOT NULL AS any_due, ({first_due} > @now) - @now AS next_due_in,
+           (SELECT min(key_hash) FROM unstuck_deliveries WHERE parked_position IS NOT NULL) IS NOT NULL AS any_parked
          FROM unstuck_destinations WHERE name = $1"
     ))
     .bind(destination)
@@ -51,16 +54,18 @@ pub(super) async fn withdrawn(db: &mut Db, positions: Vec<i64>) -> Result<HashSe
 
 pub(super) async fn pending(
     db: &mut Db,
-    positions: Range<i64>,
+    queue: &Queue,
+    from: i64,
     lanes: i64,
     room: Room,
 ) -> Result<Vec<Parcel>> {
+    let key_is_parked = "(SELECT 1 FROM unstuck_deliveries p WHERE p.key_hash = d.key_hash AND p.parked_position IS NOT NULL LIMIT 1)";
     let selection = Selection {
         condition: format!("position >= $3 AND position < $4 AND state = 'pending' AND {}", in_lanes("$5")),
         order: "position",
-        blocked: "(SELECT 1 FROM unstuck_deliveries p WHERE p.key_hash = d.key_hash AND p.parked_position IS NOT NULL LIMIT 1)",
+        blocked: if queue.any_parked { key_is_parked } else { NEVER },
     };
-    read(db, selection.query(room).bind(positions.start).bind(positions.end).bind(lanes)).await
+    read(db, selection.query(room).bind(from).bind(queue.next_position).bind(lanes)).await
 }
 
 /// The parked deliveries that are due. Where a key has just been freed, some of those behind it too.

@@ -117,7 +117,7 @@ impl Relay {
         }
         let room = self.senders.state().buffer.room_for_pending();
         if let Some(room) = room.filter(|_| self.cursor < queue.next_position) {
-            let pending = fetch::pending(db, self.cursor..queue.next_position, lanes, room).await?;
+            let pending = fetch::pending(db, &queue, self.cursor, lanes, room).await?;
             self.cursor = pending.last().map_or(queue.next_position, |parcel| parcel.position + 1);
             self.senders.state().buffer.add_pending(pending);
         }
