@@ -39,6 +39,18 @@ END
 $$;
 CREATE TRIGGER unstuck_orders_wake AFTER INSERT ON unstuck_orders EXECUTE FUNCTION unstuck_orders_wake();
 
+-- A new payment_id is matched at once. Stripe is asked again only if it had been asked without it.
+CREATE FUNCTION unstuck_orders_rematch() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE unstuck_orders SET review_at = 0, check_at = CASE WHEN progress LIKE '%"coverage":"%'
+        THEN least(check_at, created_at) ELSE check_at END
+    WHERE id = NEW.id;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER unstuck_orders_rematch AFTER UPDATE OF payment_id ON unstuck_orders FOR EACH ROW
+WHEN (OLD.payment_id IS DISTINCT FROM NEW.payment_id) EXECUTE FUNCTION unstuck_orders_rematch();
+
 CREATE TABLE unstuck_findings (
     id         BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     key        TEXT NOT NULL UNIQUE,

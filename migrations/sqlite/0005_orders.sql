@@ -32,6 +32,15 @@ CREATE INDEX unstuck_orders_due ON unstuck_orders (flow, due_at) WHERE due_at IS
 CREATE INDEX unstuck_orders_check ON unstuck_orders (check_at) WHERE check_at IS NOT NULL;
 CREATE INDEX unstuck_orders_review ON unstuck_orders (review_at) WHERE review_at IS NOT NULL;
 
+-- A new payment_id is matched at once. Stripe is asked again only if it had been asked without it.
+CREATE TRIGGER unstuck_orders_rematch AFTER UPDATE OF payment_id ON unstuck_orders
+WHEN OLD.payment_id IS NOT NEW.payment_id
+BEGIN
+    UPDATE unstuck_orders SET review_at = 0, check_at = CASE WHEN progress LIKE '%"coverage":"%'
+        THEN min(coalesce(check_at, created_at), created_at) ELSE check_at END
+    WHERE id = NEW.id;
+END;
+
 CREATE TABLE unstuck_findings (
     id         INTEGER PRIMARY KEY,
     key        TEXT NOT NULL UNIQUE,

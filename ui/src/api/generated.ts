@@ -458,7 +458,7 @@ export type StateCount = { state: string, tone: Tone, count: number, };
 
 export type Step = "action" | "check" | "recheck" | "reconcile" | "fallback" | "undo";
 
-export type StepOutcome = "done" | "failed" | "not_started" | "interrupted" | "stalled" | "superseded";
+export type StepOutcome = "done" | "failed" | "not_started" | "turned_away" | "interrupted" | "stalled" | "superseded";
 
 export type StepRecord = { step: Step, attempt: number,
 /**
@@ -608,4 +608,4 @@ reply: string, };
 /**
  * The most pressing first.
  */
-export type VerdictKind = "charged_twice" | "refund_owed" | "two_orders" | "disputed" | "refunding" | "hold" | "already_refunded" | "charged_once" | "not_charged" | "several_customers" | "nothing_found";
+export type VerdictKind = "charged_twice" | "refund_owed" | "two_orders" | "disputed" | "refunding" | "hold" | "already_refunded" | "charged_once" | "not_charged" | "unconfirmed" | "several_customers" | "nothing_found";

@@ -191,6 +191,11 @@ impl Order {
                 format!("Counts the undo of {step} as done without calling it, and goes on."),
             )
             .dangerous(),
+            (Wait::Refund, _) if self.state == OrderState::UndoStuck && self.doubt().is_some() => finish(
+                "Mark as having nothing to refund",
+                "Takes your word that Stripe has no money for it, and goes on with the undo.".into(),
+            )
+            .dangerous(),
             _ => Action::off(Verb::Finish, "Finish step", "It has no step that waits for a person."),
         }
     }

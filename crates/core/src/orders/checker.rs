@@ -10,6 +10,7 @@ use super::order::{Coverage, Order};
 use super::transition::{AT_ONCE, Check};
 use super::{review, table};
 use crate::call::Failure;
+use crate::payments::ledger::Ledger;
 use crate::payments::table::search_form;
 use crate::payments::{self, Clue, Link, Payment, Snag, reading, sweep};
 
@@ -35,11 +36,12 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
     };
     let mut failure = caught_up.err();
     let searched = failure.is_none() && search_for_unpaid(link, &orders).await?;
+    let (ledger, _) = link.ledger().await?;
     let mut checks = HashMap::new();
     for order in &orders {
         let asked = match &failure {
             Some(failure) => Err(failure.clone()),
-            None => Snag::split(ask_about(link, order, searched).await)?,
+            None => Snag::split(ask_about(link, &ledger, order, searched).await)?,
         };
         let (result, left_open) = asked.unwrap_or_else(|own| {
             let cause = own.cause().to_owned();
@@ -47,10 +49,14 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
             failure = failure.take().or(Some(own).filter(|own| !matches!(own, Failure::Refused { .. })));
             (Err(cause), None)
         });
-        checks.insert(order.id.clone(), Check { round: order.progress.check.round, result, left_open });
+        let (round, payment_id) = (order.progress.check.round, order.payment_id.clone());
+        checks.insert(order.id.clone(), Check { round, payment_id, result, left_open });
     }
     let (mut tx, _) = link.write().await?;
-    review::checked_orders(&mut tx, checks).await?;
+    // Otherwise the answers rest on what is no longer so, and the round is repeated.
+    if Ledger::read(&mut tx).await?.matching_is_broken == ledger.matching_is_broken {
+        review::checked_orders(&mut tx, checks).await?;
+    }
     tx.commit().await?;
     Ok(Duration::ZERO)
 }
@@ -65,10 +71,11 @@ async fn search_for_unpaid(link: &Link, orders: &[Order]) -> Result<bool, Snag> 
 /// Returns what the answer proves, and why unpaid attempts were left open if they were.
 async fn ask_about(
     link: &Link,
+    ledger: &Ledger,
     order: &Order,
     searched: bool,
 ) -> Result<(Result<Coverage, String>, Option<String>), Snag> {
-    let payments = read_payments(link, order).await?;
+    let mut payments = read_payments(link, order).await?;
     let holds_money = payments.iter().any(|payment| payment.charge.outstanding() > 0);
     let mut left_open = None;
     if order.wants_attempts_closed() && !(holds_money && order.progress.check.closing.is_some()) {
@@ -78,22 +85,21 @@ async fn ask_about(
             .chain(&order.payment_id)
             .cloned()
             .collect();
-        left_open = match link.close_attempts(&order.id, &attempts).await {
-            Err(Snag::Provider(Failure::Refused { cause })) => Some(cause),
-            closed => closed?,
-        };
+        left_open = link.close_attempts(&order.id, &attempts).await?;
         // The customer may have paid in the moment before.
         let closed_at = link.now().await?;
         while !sweep::catch_up(link, closed_at).await? {}
-        read_payments(link, order).await?;
+        sweep::read_newest(link).await?;
+        payments = read_payments(link, order).await?;
     }
-    Ok((coverage(link, order, !payments.is_empty(), searched).await?, left_open))
+    Ok((coverage(link, ledger, order, &payments, searched).await?, left_open))
 }
 
 async fn coverage(
     link: &Link,
+    ledger: &Ledger,
     order: &Order,
-    has_payments: bool,
+    payments: &[Payment],
     searched: bool,
 ) -> Result<Result<Coverage, String>, Snag> {
     let has_own_id = order.payment_id.as_deref().is_some_and(payments::is_reference);
@@ -103,9 +109,18 @@ async fn coverage(
     let stray = stray.bind(order.email.as_deref().map(search_form)).bind(order.amount).bind(&order.currency);
     let stray = stray.bind(order.created_at - PAID_BEFORE_THE_ORDER);
     let has_stray = !payments::table::fetch(&mut link.worker.store.read().await?, stray).await?.is_empty();
-    Ok(if has_stray && !has_payments {
+    // A declined attempt says nothing of the next one, which the search may have missed.
+    let is_found =
+        has_own_id || payments.iter().any(|each| each.charge.status != payments::ChargeStatus::Declined);
+    Ok(if has_stray && payments.is_empty() {
         Ok(Coverage::LookAlike)
-    } else if has_payments || has_own_id || link.ledger().await?.0.covers(order.created_at) {
+    } else if !has_own_id
+        && payments.is_empty()
+        && ledger.covers(order.created_at)
+        && !ledger.matches_at(order.created_at)
+    {
+        Ok(Coverage::Unmatched)
+    } else if is_found || ledger.covers(order.created_at) {
         Ok(Coverage::Complete)
     } else if searched {
         Ok(Coverage::SearchOnly)

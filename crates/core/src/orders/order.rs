@@ -154,7 +154,30 @@ pub enum Coverage {
     SearchOnly,
     /// A payment that names no order has this one's customer and amount.
     LookAlike,
+    /// Few payments of its time match an order, and it has no id of its own to ask by.
+    Unmatched,
     NoProvider,
+}
+
+impl Coverage {
+    /// Why finding no payment does not show that there is none, and what would settle it.
+    pub fn doubt(self) -> Option<&'static str> {
+        match self {
+            Self::Complete | Self::NoProvider => None,
+            Self::SearchOnly => Some(
+                "It is older than the sweep reaches, and Stripe's search, which can miss a payment, found none. \
+                 If it has one, put its id in the order's payment_id.",
+            ),
+            Self::LookAlike => Some(
+                "A payment that names no order has its customer and amount. If it is this order's, put its id in \
+                 the order's payment_id.",
+            ),
+            Self::Unmatched => Some(
+                "Few payments of its time match an order, so its own may be among the rest. Mend the matching, or \
+                 put its payment's id in the order's payment_id.",
+            ),
+        }
+    }
 }
 
 /// What its payments came to at the last review.
@@ -177,6 +200,13 @@ impl Order {
 
     pub fn moved_at(&self) -> Timestamp {
         self.progress.moved_at.unwrap_or(self.created_at)
+    }
+
+    /// Why it may have a payment, although the last check found none.
+    pub fn doubt(&self) -> Option<&'static str> {
+        let money = &self.progress.money;
+        let found_none = !money.ever_captured && !money.processing && money.outstanding.is_none();
+        self.progress.check.coverage?.doubt().filter(|_| found_none)
     }
 
     /// Whether its unpaid attempts at the provider are to be ended.

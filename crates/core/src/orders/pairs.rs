@@ -10,7 +10,7 @@ use crate::item::{
     Action, Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work,
 };
 use crate::payments::ledger::Ledger;
-use crate::payments::{Payment, PaymentFacts, table};
+use crate::payments::{Basis, Payment, PaymentFacts, table};
 use crate::store::{Db, Flag, Tx, sql, text_enum};
 use crate::time::Timestamp;
 
@@ -62,7 +62,15 @@ fn objection(earlier: &Payment, later: &Payment, state: PairState) -> Option<Str
     } else if earlier.charge.currency != later.charge.currency {
         Some("They are in different currencies.".into())
     } else {
+        let repeats = |one: &Payment, other: &Payment| {
+            one.standing
+                .twin
+                .as_ref()
+                .is_some_and(|twin| twin.id == other.id() && twin.basis == Basis::LookAlike)
+        };
+        let is_in_doubt = state == PairState::Separate || repeats(earlier, later) || repeats(later, earlier);
         shared_order
+            .filter(|_| !is_in_doubt)
             .map(|order| format!("Both belong to order {order}, whose total decides whether one is extra."))
     }
 }

@@ -145,6 +145,11 @@ impl Ledger {
         listing.into_iter().chain(self.listed_from).min().unwrap_or(Timestamp(0))
     }
 
+    /// Whether a charge made at `time` can be expected to have found its order.
+    pub fn matches_at(&self, time: Timestamp) -> bool {
+        !self.matching_is_broken && Some(time) >= self.unmatched_before
+    }
+
     /// Whether the lack of a charge made at `time` proves that there is none.
     pub fn covers(&self, time: Timestamp) -> bool {
         self.listed_from.is_some_and(|from| from <= time)

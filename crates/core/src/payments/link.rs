@@ -8,7 +8,8 @@ use secrecy::SecretString;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::ledger::{Ledger, Trouble};
-use super::provider::{Provider, WriteReply};
+use super::provider::Provider;
+use super::reading;
 use super::status::{KIND, NAME};
 use super::stripe::Stripe;
 use crate::call::Failure;
@@ -64,14 +65,15 @@ pub struct Shared {
     pub(super) turn: Mutex<()>,
     provider: Box<dyn Provider>,
     hold: Mutex<Hold>,
-    /// Once known: how the key differs from the account whose payments the database holds, if it does.
-    mismatch: OnceCell<Option<String>>,
 }
 
 #[derive(Default)]
 struct Hold {
     claim: Option<Claim>,
     looked_at: Option<Instant>,
+    /// Once known: how the key differs from the account whose payments the database holds, if it does.
+    /// Each claim finds out anew, since another agent may have filled the database meanwhile.
+    mismatch: Arc<OnceCell<Option<String>>>,
 }
 
 impl std::ops::Deref for Link {
@@ -85,7 +87,7 @@ impl std::ops::Deref for Link {
 impl Link {
     pub fn new(worker: &Worker, settings: &StripeSettings, key: SecretString, review: Review) -> Self {
         let provider = Box::new(Stripe::new(worker.http.clone(), settings.clone(), key));
-        let (turn, hold, mismatch) = Default::default();
+        let (turn, hold) = Default::default();
         Self(Arc::new(Shared {
             worker: worker.clone(),
             settings: settings.clone(),
@@ -93,7 +95,6 @@ impl Link {
             turn,
             provider,
             hold,
-            mismatch,
         }))
     }
 
@@ -103,7 +104,7 @@ impl Link {
         if hold.looked_at.is_none_or(|at| at.elapsed() >= LOOK_EVERY) {
             let mut db = worker.store.read().await?;
             let able = registry::able_agents(&mut db, KIND, NAME).await?.iter().any(|id| **id == *worker.id)
-                && !matches!(self.mismatch.get(), Some(Some(_)));
+                && !matches!(hold.mismatch.get(), Some(Some(_)));
             let holder = claim::live_holders(&mut db, [KIND.to_owned()]).await?.remove(KIND);
             drop(db);
             let taken_by_another = holder.as_deref().is_some_and(|id| id != &*worker.id);
@@ -115,6 +116,9 @@ impl Link {
                 let wanted = [(KIND.to_owned(), "reading Stripe and sending refunds".to_owned())];
                 let acquired = claim::acquire(&mut tx, &worker.id, &wanted, able.into()).await?.pop();
                 tx.commit().await?;
+                if acquired.is_some() {
+                    hold.mismatch = Arc::default();
+                }
                 hold.claim = acquired;
             }
             hold.looked_at = Some(Instant::now());
@@ -151,21 +155,26 @@ impl Link {
         self.worker.store.read().await?.now().await
     }
 
-    /// Ends an order's unpaid attempts. Returns why they were left open, if the key may not end them.
+    /// Ends an order's unpaid attempts, and reads the others afresh. Returns why any was left open.
     pub async fn close_attempts(
         &self,
         order_id: &str,
         references: &[String],
     ) -> Result<Option<String>, Snag> {
-        Ok(match self.provider().await?.close_attempts(order_id, references).await? {
-            WriteReply::Denied(cause) => Some(cause),
-            _ => None,
-        })
+        let closing = match self.provider().await?.close_attempts(order_id, references).await {
+            Err(Failure::Refused { cause }) => return Ok(Some(cause)),
+            answer => answer?,
+        };
+        for reference in &closing.not_ended {
+            reading::refresh(self, reference).await?;
+        }
+        Ok(closing.refusal)
     }
 
     /// Refuses a key for another account: there, every order would look unpaid.
     pub(super) async fn provider(&self) -> Result<&dyn Provider, Snag> {
-        match self.mismatch.get_or_try_init(|| self.compare_accounts()).await? {
+        let mismatch = self.hold.lock().await.mismatch.clone();
+        match mismatch.get_or_try_init(|| self.compare_accounts()).await? {
             None => Ok(&*self.provider),
             Some(mismatch) => Err(Error::config(mismatch.clone()).into()),
         }
@@ -184,9 +193,15 @@ impl Link {
 
     async fn compare_accounts(&self) -> Result<Option<String>, Snag> {
         let (account, live) = (self.provider.account().await?, self.provider.is_live());
+        let newest = sql("SELECT id FROM unstuck_payments ORDER BY created_at DESC LIMIT 1");
+        let stored = newest.optional_value::<String>(&mut self.worker.store.read().await?).await?;
+        let is_named = account.is_some() && self.ledger().await?.0.account.is_some();
+        // Without both names, only a charge can tell: no other account has it.
+        let unseen = match stored.as_ref().filter(|_| !is_named) {
+            Some(id) => self.provider.read(id).await?.is_empty().then_some(id),
+            None => None,
+        };
         let (mut tx, _) = self.write().await?;
-        let has_payments =
-            sql("SELECT id FROM unstuck_payments LIMIT 1").optional_value::<String>(&mut tx).await?.is_some();
         let describe = |account: &Option<String>, live| {
             format!(
                 "{} in {} mode",
@@ -198,16 +213,24 @@ impl Link {
             let other_account =
                 ledger.account.as_ref().zip(account.as_ref()).is_some_and(|(own, new)| own != new);
             let differs = other_account || ledger.live.is_some_and(|own| own != live);
-            if differs && has_payments {
+            let mismatch = if differs && stored.is_some() {
                 let (own, new) =
                     (describe(&ledger.account, ledger.live == Some(true)), describe(&account, live));
-                let mismatch =
-                    format!("This database holds the payments of {own}, and the key is for {new}.");
+                Some(format!("This database holds the payments of {own}, and the key is for {new}."))
+            } else {
+                unseen.map(|id| {
+                    format!("This database holds the payment {id}, and the key's account does not.")
+                })
+            };
+            if let Some(mismatch) = mismatch {
                 ledger.foreign_key = Some((self.worker.id.to_string(), mismatch.clone()));
                 return Some(mismatch);
             }
             if differs {
                 *ledger = Ledger::default();
+            } else if !is_named && stored.is_none() {
+                // The listing that found nothing may have been of another account.
+                ledger.swept_at = None;
             }
             (ledger.account, ledger.live) = (account.or(ledger.account.take()), Some(live));
             None

@@ -76,6 +76,8 @@ pub struct Standing {
     pub related: Vec<String>,
     /// Why an extra charge must not be refunded as things stand.
     pub obstacle: Option<String>,
+    /// Its order's sound charges, this one included, come to less than the order's total.
+    pub order_is_short: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

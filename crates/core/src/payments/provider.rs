@@ -71,6 +71,15 @@ impl<T> WriteReply<T> {
     }
 }
 
+/// What became of an order's attempts.
+#[derive(Default)]
+pub struct Closing {
+    /// The intents and sessions that were not ended, and so may have money.
+    pub not_ended: Vec<String>,
+    /// Why the provider would not end one.
+    pub refusal: Option<String>,
+}
+
 pub trait Provider: Send + Sync {
     fn is_live(&self) -> bool;
 
@@ -101,9 +110,5 @@ pub trait Provider: Send + Sync {
     fn release<'a>(&'a self, intent: &'a str) -> Answer<'a, WriteReply<()>>;
 
     /// Ends every unpaid attempt at an order, among `references` and wherever else it can find them.
-    fn close_attempts<'a>(
-        &'a self,
-        order_id: &'a str,
-        references: &'a [String],
-    ) -> Answer<'a, WriteReply<()>>;
+    fn close_attempts<'a>(&'a self, order_id: &'a str, references: &'a [String]) -> Answer<'a, Closing>;
 }

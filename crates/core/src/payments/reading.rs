@@ -77,7 +77,7 @@ async fn put_off(link: &Link, reference: &str, cause: &str) -> Result<()> {
     tx.commit().await
 }
 
-async fn take_in(
+pub(super) async fn take_in(
     link: &Link,
     charges: Vec<Charge>,
     read_at: Timestamp,

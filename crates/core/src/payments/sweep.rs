@@ -57,6 +57,15 @@ pub async fn catch_up(link: &Link, time: Timestamp) -> Result<bool, Snag> {
     Ok(false)
 }
 
+/// Reads the newest charges themselves, since an event enters the feed some time after its charge.
+pub async fn read_newest(link: &Link) -> Result<(), Snag> {
+    let (ledger, now) = link.ledger().await?;
+    let since =
+        ledger.newest_event.map_or(ledger.reach(), |newest| newest - FEED_OVERLAP).max(ledger.reach());
+    let page = link.provider().await?.charges(since, None).await?;
+    reading::take_in(link, page.items, now, None).await.map(drop)
+}
+
 /// Reads one page of whatever is next.
 async fn step(link: &Link) -> Result<(), Snag> {
     // The first use of the provider may reset the ledger.

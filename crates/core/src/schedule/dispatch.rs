@@ -22,6 +22,8 @@ pub struct Begun {
     pub run: Run,
     /// For a fallback: the scheduled time of the result to use.
     pub last_good: Option<Timestamp>,
+    /// Work that is done again after an undo is new work, and so is the undo of that.
+    pub undos: i64,
 }
 
 pub struct Ended {
@@ -74,7 +76,8 @@ pub async fn dispatch(
     for run in desk.begin_steps(agent_id, &able) {
         let last_good = if run.step == Step::Fallback { run::last_good(tx, &run).await? } else { None };
         let last_good = last_good.map(|good| good.scheduled_at);
-        begun.extend(claims.remove(&run.activity).map(|claim| Begun { claim, run, last_good }));
+        let undos = steps::undos_before_work(tx, &run).await?;
+        begun.extend(claims.remove(&run.activity).map(|claim| Begun { claim, run, last_good, undos }));
     }
     if !begun.is_empty() {
         let name: String =

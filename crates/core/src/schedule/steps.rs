@@ -21,6 +21,8 @@ text_enum! {
         /// It ran, and said no.
         Failed = "failed",
         NotStarted = "not_started",
+        /// The service answered that it cannot take the call now.
+        TurnedAway = "turned_away",
         /// It may have done its work, as may the two below.
         Interrupted = "interrupted",
         /// Ended for taking too long or going silent.
@@ -41,6 +43,7 @@ impl StepOutcome {
             Self::Done => format!("{subject} ended well"),
             Self::Failed => format!("{subject} failed: {detail}"),
             Self::NotStarted => format!("{subject} could not start: {detail}"),
+            Self::TurnedAway => format!("{subject} was turned away: {detail}"),
             Self::Stalled => format!("{subject} stalled: {detail}"),
             Self::Interrupted | Self::Superseded => format!("{subject} was interrupted: {detail}"),
         }
@@ -185,6 +188,24 @@ pub async fn refuse(tx: &mut Tx, id: StepId, ending: &Ending) -> Result<()> {
     .execute(tx)
     .await
     .map(drop)
+}
+
+/// How many undos may have taken effect before the work that this run's new step does or takes back.
+pub async fn undos_before_work(db: &mut Db, run: &Run) -> Result<i64> {
+    if run.steps == 1 {
+        return Ok(0);
+    }
+    let work = match run.step {
+        Step::Undo => {
+            "(SELECT max(number) FROM unstuck_run_steps WHERE run_id = $1 AND number < $2 AND step IN ('action', 'fallback'))"
+        }
+        _ => "$2",
+    };
+    let undos = sql(format!(
+        "SELECT count(*) FROM unstuck_run_steps WHERE run_id = $1 AND step = 'undo' AND number < {work}
+           AND outcome NOT IN ('failed', 'not_started', 'turned_away')"
+    ));
+    undos.bind(run.id).bind(run.steps).value(db).await
 }
 
 /// A run's latest steps, oldest first.

@@ -86,7 +86,7 @@ impl Run {
     /// Returns what to tell a command that waited for this step.
     fn end_step(&mut self, ending: &Ending, at: &Circumstances<'_>) -> Outcome {
         use Step::{Action, Check, Fallback, Recheck, Reconcile, Undo};
-        use StepOutcome::{Done, Failed, Interrupted, NotStarted, Stalled, Superseded};
+        use StepOutcome::{Done, Failed, Interrupted, NotStarted, Stalled, Superseded, TurnedAway};
 
         let Circumstances { plan, now, .. } = *at;
         let said = ending.outcome.sentence(&self.step.subject(self.attempts), &ending.detail);
@@ -119,7 +119,7 @@ impl Run {
             (step, outcome) => {
                 let definite = matches!(
                     (step, outcome),
-                    (Check, Failed) | (Action | Fallback | Undo, Failed | NotStarted)
+                    (Check, Failed) | (Action | Fallback | Undo, Failed | NotStarted | TurnedAway)
                 );
                 let otherwise = if definite { RunState::Failed } else { RunState::Interrupted };
                 self.note_error(&said, matches!(step, Recheck | Fallback));

@@ -81,10 +81,7 @@ async fn nearest_time(db: &mut Db, activity: &Registered, now: Timestamp) -> Res
     let timing = &activity.plan.rules.timing;
     let (last, next) = (timing.at_or_before(now), timing.after(now));
     let last_is_settled = match run::by_time(db, &activity.name, last).await? {
-        Some(run) => matches!(
-            run.state,
-            RunState::Succeeded | RunState::Skipped | RunState::GivenUp | RunState::Compensated
-        ),
+        Some(run) => matches!(run.state, RunState::Succeeded | RunState::GivenUp | RunState::Compensated),
         None => last < activity.next_at,
     };
     Ok(if last_is_settled && next.since(now) < now.since(last) { next } else { last })

@@ -31,6 +31,8 @@ pub enum Fault {
     LockTimeout,
     /// 503, with nothing executed.
     Unavailable,
+    /// 404 `resource_missing`, as for test data that has been deleted.
+    Missing,
 }
 
 impl Fault {
@@ -43,6 +45,7 @@ impl Fault {
                 too_many("Another request is using this object.").code("lock_timeout").should_retry(true)
             }
             Self::Unavailable => ApiError::rejected(StatusCode::SERVICE_UNAVAILABLE, "Service unavailable."),
+            Self::Missing => ApiError::no_such("object", "deleted"),
             _ => return Ok(()),
         })
     }

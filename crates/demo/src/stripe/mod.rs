@@ -149,6 +149,11 @@ impl Stripe {
         self.change(|account| account.pay(session_or_intent))
     }
 
+    /// The same with no event, as while the feed lags.
+    pub fn pay_unannounced(&self, session_or_intent: &str) -> Planted {
+        self.change(|account| account.unannounced(|account| account.pay(session_or_intent)))
+    }
+
     /// Captures an authorisation in full.
     pub fn capture(&self, intent: &str) {
         self.change(|account| account.capture_intent(intent, None));

@@ -22,11 +22,14 @@ pub struct Cluster {
     pub standing_before: HashMap<String, Standing>,
     /// For each payment, those that may be the same purchase.
     pub neighbours: Neighbours,
+    /// What people have said of two charges, in both orders: whether they are one purchase.
+    pub judged: Judged,
     /// Neighbours that are not judged now, and are taken as they stand.
     pub outsiders: BTreeMap<String, Payment>,
 }
 
 type Neighbours = HashMap<String, BTreeMap<String, Basis>>;
+type Judged = HashMap<(String, String), bool>;
 
 impl Cluster {
     pub async fn gather(tx: &mut Tx, payment_ids: Vec<String>, order_ids: Vec<String>) -> Result<Self> {
@@ -36,10 +39,10 @@ impl Cluster {
         let former = cluster.payments.values().flat_map(|payment| payment.standing.related.clone());
         let mut near: Vec<_> = former.collect();
         near.extend(
-            neighbours(tx, cluster.payments.keys()).await?.into_values().flat_map(BTreeMap::into_keys),
+            neighbours(tx, cluster.payments.keys()).await?.0.into_values().flat_map(BTreeMap::into_keys),
         );
         cluster.grow(tx, near, Vec::new()).await?;
-        cluster.neighbours = neighbours(tx, cluster.payments.keys()).await?;
+        (cluster.neighbours, cluster.judged) = neighbours(tx, cluster.payments.keys()).await?;
         let outside = cluster
             .neighbours
             .values()
@@ -133,11 +136,11 @@ impl Cluster {
     }
 }
 
-async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<Neighbours> {
+async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<(Neighbours, Judged)> {
     let ids: Vec<_> = ids.cloned().collect();
-    let mut found = Neighbours::new();
+    let (mut found, mut said) = (Neighbours::new(), Judged::new());
     if ids.is_empty() {
-        return Ok(found);
+        return Ok((found, said));
     }
     let alike = |near: &str| {
         format!(
@@ -158,6 +161,7 @@ async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<N
     let judged = sql("SELECT first, second, same FROM unstuck_pairs WHERE first @in(id)
                       UNION ALL SELECT second, first, same FROM unstuck_pairs WHERE second @in(id)");
     for (id, other, Flag(same)) in judged.texts("id", ids).all::<(String, String, Flag)>(tx).await? {
+        said.insert((id.clone(), other.clone()), same);
         let own = found.entry(id).or_default();
         if same {
             own.insert(other, Basis::PairedByHand);
@@ -165,5 +169,5 @@ async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<N
             own.remove(&other);
         }
     }
-    Ok(found)
+    Ok((found, said))
 }

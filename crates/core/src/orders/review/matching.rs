@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::cause::count_of;
 use crate::orders::findings::{self, FindingKind, Found};
-use crate::payments::ledger::Ledger;
+use crate::payments::ledger::{DAY, Ledger};
 use crate::store::{Tx, sql};
 use crate::time::Timestamp;
 
@@ -18,10 +18,11 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
     if !has_news && !ledger.matching_is_broken {
         return Ok(ledger);
     }
-    let latest = sql("SELECT matched FROM unstuck_payments WHERE matched IS NOT NULL AND created_at >= $2
+    let latest =
+        sql("SELECT matched, created_at FROM unstuck_payments WHERE matched IS NOT NULL AND created_at >= $2
          ORDER BY created_at DESC LIMIT $1");
-    let latest: Vec<i64> = latest.bind(SAMPLE).bind(ledger.reach()).values(tx).await?;
-    let (seen, matched) = (latest.len() as i64, latest.iter().sum::<i64>());
+    let latest: Vec<(i64, Timestamp)> = latest.bind(SAMPLE).bind(ledger.reach()).all(tx).await?;
+    let (seen, matched) = (latest.len() as i64, latest.iter().map(|(matched, _)| matched).sum::<i64>());
     // A listing may be about to match the older ones too.
     let is_broken = seen - matched >= FLOOD && matched * 2 < seen
         || ledger.matching_is_broken && ledger.listing.is_some();
@@ -48,11 +49,16 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
         sql(format!("UPDATE unstuck_payments SET review_at = @now WHERE id IN ({reported})"))
             .execute(tx)
             .await?;
-        review_orders(
+        mark_orders(
             tx,
+            "review_at",
             "id IN (SELECT order_id FROM unstuck_findings WHERE kind = 'unpaid' AND state = 'open')",
         )
         .await?;
+        let first_unmatched = latest.iter().filter(|(matched, _)| *matched == 0).map(|(_, at)| *at).min();
+        let since = (first_unmatched.unwrap_or(now) - DAY).0;
+        let written_off = format!("state = 'abandoned' AND payment_id IS NULL AND created_at >= {since}");
+        mark_orders(tx, "check_at", &written_off).await?;
     } else if !is_broken {
         let withheld = sql("SELECT id FROM unstuck_payments WHERE matched = 0 AND created_at >= $1 LIMIT $2");
         let withheld: Vec<String> =
@@ -67,7 +73,8 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
                 "state IN ('paid', 'completed') AND created_at >= {since}
                  AND NOT EXISTS (SELECT 1 FROM unstuck_payments WHERE order_id = unstuck_orders.id)"
             );
-            review_orders(tx, &lack_payments).await?;
+            mark_orders(tx, "review_at", &lack_payments).await?;
+            mark_orders(tx, "check_at", r#"progress LIKE '%"coverage":"Unmatched"%'"#).await?;
         } else {
             unmatched_before = Some(now);
         }
@@ -79,11 +86,10 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
     .await
 }
 
-/// An order that is locked now is being moved, and is reviewed for that.
-async fn review_orders(tx: &mut Tx, condition: &str) -> Result<()> {
-    let chosen = format!("SELECT id FROM unstuck_orders WHERE {condition} @lock_or_skip");
-    sql(format!("UPDATE unstuck_orders SET review_at = @now WHERE id IN ({chosen})"))
-        .execute(tx)
-        .await
-        .map(drop)
+/// Makes them due for a review or a check. An order that is locked now is being moved, and is reviewed for that.
+async fn mark_orders(tx: &mut Tx, due: &str, condition: &str) -> Result<()> {
+    let chosen = format!(
+        "SELECT id FROM unstuck_orders WHERE {condition} AND coalesce({due}, @now) >= @now @lock_or_skip"
+    );
+    sql(format!("UPDATE unstuck_orders SET {due} = @now WHERE id IN ({chosen})")).execute(tx).await.map(drop)
 }

@@ -74,7 +74,13 @@ fn repeat(payment: &Payment, twin: &Payment, basis: Basis) -> Option<Found> {
             FindingKind::ChargedTwice,
             format!("{payer} was charged {money} twice for order {order}, {apart}."),
         ),
-        (_, Some(later), Some(earlier)) => (
+        (Basis::LookAlike, Some(order), Some(same)) if order == same => (
+            FindingKind::SuspectedDuplicate,
+            format!(
+                "{payer} was charged {money} twice for order {order}, {apart}. That is not the order's total."
+            ),
+        ),
+        (_, Some(later), Some(earlier)) if later != earlier => (
             FindingKind::SuspectedDuplicate,
             format!("{payer} paid for two orders, {earlier} and {later} ({money}), {apart}."),
         ),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::cluster::Cluster;
 use crate::orders::order::Order;
 use crate::payments::refund::Stage;
-use crate::payments::{Basis, ChargeStatus, Payment, Role, Standing, Twin};
+use crate::payments::{Basis, Charge, ChargeStatus, Payment, Role, Standing, Twin};
 
 const MOST_RELATED: usize = 10;
 
@@ -15,7 +15,7 @@ pub fn judge(cluster: &Cluster) -> BTreeMap<String, Standing> {
     let mut in_orders: BTreeMap<_, _> =
         cluster.payments.keys().map(|id| (id.clone(), unmatched.clone())).collect();
     for (order, payments) in cluster.by_order() {
-        in_orders.extend(within_order(order, payments));
+        in_orders.extend(within_order(cluster, order, payments));
     }
     let across = |payment: &Payment| (payment.id().to_owned(), across_orders(cluster, &in_orders, payment));
     cluster.payments.values().map(across).collect()
@@ -41,7 +41,7 @@ fn is_recorded(order: &Order, payment: &Payment) -> bool {
     payment.charge.references().any(|id| order.payment_id.as_ref() == Some(id))
 }
 
-fn within_order(order: &Order, payments: Vec<&Payment>) -> Vec<(String, Standing)> {
+fn within_order(cluster: &Cluster, order: &Order, payments: Vec<&Payment>) -> Vec<(String, Standing)> {
     let keepers = keepers(order, &payments);
     let is_keeper = |payment: &Payment| keepers.iter().any(|keeper| keeper.id() == payment.id());
     let is_covered = !keepers.is_empty()
@@ -65,35 +65,99 @@ fn within_order(order: &Order, payments: Vec<&Payment>) -> Vec<(String, Standing
             .find(|keeper| keeper.charge.taken() == charge.taken())
             .or(keepers.first().filter(|_| charge.taken() == order.amount))
     };
+    let unexplained: Vec<_> = payments.iter().copied().filter(|each| repeated(each).is_none()).collect();
+    let is_spare = |payment: &Payment| is_covered && !is_keeper(payment);
+    let suspected = |payment: &Payment| suspected(cluster, order, &unexplained, payment, is_spare(payment));
     let ids =
         |some: &[&Payment]| some.iter().take(MOST_RELATED).map(|payment| payment.id().to_owned()).collect();
-    let extras: Vec<_> = payments.iter().copied().filter(|payment| repeated(payment).is_some()).collect();
+    let is_extra = |payment: &&Payment| repeated(payment).is_some() || suspected(payment).is_some();
+    let extras: Vec<_> = payments.iter().copied().filter(is_extra).collect();
+    let is_repeated = |payment: &Payment| {
+        extras.iter().filter_map(|extra| suspected(extra)).any(|(twin, _)| twin.id() == payment.id())
+    };
+    let sound = payments
+        .iter()
+        .map(|each| &each.charge)
+        .filter(|each| !each.disputed && each.currency == order.currency);
+    let order_is_short = sound.map(Charge::outstanding).sum::<i64>() < order.amount;
     let standing = |payment: &Payment| {
-        let plain = Standing { order_id: Some(order.id.clone()), role: Role::Pays, ..Standing::default() };
-        match repeated(payment) {
+        let plain = Standing {
+            order_id: Some(order.id.clone()),
+            role: Role::Pays,
+            order_is_short,
+            ..Standing::default()
+        };
+        let extra = |twin: &Payment, basis, staying: &[&Payment]| Standing {
+            role: Role::Extra,
+            twin: Some(Twin { id: twin.id().to_owned(), basis }),
+            related: staying.iter().map(|each| each.id().to_owned()).collect(),
+            obstacle: staying.iter().find_map(|each| unfit_to_stay(each)),
+            ..plain.clone()
+        };
+        match (repeated(payment), suspected(payment)) {
             _ if order.state.is_called_off() => Standing { role: Role::Owed, ..plain },
-            Some(twin) => Standing {
-                role: Role::Extra,
-                twin: Some(Twin { id: twin.id().to_owned(), basis: Basis::SameOrder }),
-                related: keepers.iter().map(|keeper| keeper.id().to_owned()).collect(),
-                obstacle: keepers.iter().find_map(|keeper| unfit_to_stay(keeper)),
-                ..plain
-            },
-            None if is_keeper(payment) && !extras.is_empty() => {
+            (Some(twin), _) => extra(twin, Basis::SameOrder, &keepers),
+            (_, Some((twin, basis))) => {
+                let others =
+                    keepers.iter().copied().filter(|each| ![twin.id(), payment.id()].contains(&each.id()));
+                let mut own = extra(twin, basis, &[twin].into_iter().chain(others).collect::<Vec<_>>());
+                if own.obstacle.is_none() && basis == Basis::LookAlike && !is_spare(payment) {
+                    own.obstacle = Some(format!(
+                        "Without it, order {} would not have its {}. If one charge is the whole price, pair the two.",
+                        order.id,
+                        order.money()
+                    ));
+                }
+                own
+            }
+            _ if is_keeper(payment) && !extras.is_empty() || is_repeated(payment) => {
                 Standing { role: Role::Keeper, related: ids(&extras), ..plain }
             }
-            None => plain,
+            _ => plain,
         }
     };
     payments.iter().map(|payment| (payment.id().to_owned(), standing(payment))).collect()
+}
+
+/// The charge that `payment` may repeat, where the order's total cannot tell: equal charges that overshoot it
+/// only together, as after a discount, or that are in another currency. `is_spare`: others cover the order.
+fn suspected<'a>(
+    cluster: &Cluster,
+    order: &Order,
+    among: &[&'a Payment],
+    payment: &Payment,
+    is_spare: bool,
+) -> Option<(&'a Payment, Basis)> {
+    let charge = &payment.charge;
+    if charge.status != ChargeStatus::Captured || charge.renewal {
+        return None;
+    }
+    let equals = among.iter().copied().filter(|other| {
+        let other = &other.charge;
+        other.id != charge.id
+            && other.kept() > 0
+            && !other.renewal
+            && (other.captured, &other.currency) == (charge.captured, &charge.currency)
+    });
+    let together = charge.captured + equals.clone().map(|other| other.charge.kept()).sum::<i64>();
+    if !is_spare && charge.currency == order.currency && together <= order.amount {
+        return None;
+    }
+    let rank = |each: &Payment| {
+        (each.charge.kept() == 0, !is_recorded(order, each), each.charge.created, each.charge.id.clone())
+    };
+    let first = equals.min_by_key(|other| rank(other)).filter(|first| rank(first) < rank(payment))?;
+    match cluster.judged.get(&(charge.id.clone(), first.charge.id.clone())) {
+        None => Some((first, Basis::LookAlike)),
+        Some(same) => same.then_some((first, Basis::PairedByHand)),
+    }
 }
 
 /// Charges that share no order. Each looks only for one that ranks before it, so the first of any chain stays.
 fn across_orders(cluster: &Cluster, in_orders: &BTreeMap<String, Standing>, payment: &Payment) -> Standing {
     let mut own = in_orders[payment.id()].clone();
     let standing_of = |other: &Payment| in_orders.get(other.id()).unwrap_or(&other.standing).clone();
-    let is_settled =
-        |standing: &Standing| standing.twin.as_ref().is_some_and(|twin| twin.basis == Basis::SameOrder);
+    let is_settled = |standing: &Standing| standing.role == Role::Extra && standing.order_id.is_some();
     if is_settled(&own) || !payment.charge.went_through() {
         return own;
     }
@@ -138,7 +202,25 @@ fn across_orders(cluster: &Cluster, in_orders: &BTreeMap<String, Standing>, paym
             let why_held = || {
                 format!("The other charge, {}, is only a hold, so this is the only money taken.", first.id())
             };
-            own.obstacle = unfit_to_stay(first).or(is_smaller.then(why_smaller)).or(only_held.then(why_held));
+            let Standing { order_id, order_is_short, .. } = standing_of(first);
+            let why_short = order_id.as_ref().filter(|_| order_is_short).map(|order| {
+                format!("Order {order} is not paid in full, so this charge may be the rest of its payment.")
+            });
+            own.obstacle = unfit_to_stay(first)
+                .or(is_smaller.then(why_smaller))
+                .or(only_held.then(why_held))
+                .or(why_short);
+            // Whether that order is paid in full rests on its other charges too.
+            let pays_too = |each: &&Payment| {
+                order_id.is_some() && each.standing.order_id == order_id && each.charge.outstanding() > 0
+            };
+            for id in
+                cluster.payments.values().filter(pays_too).take(MOST_RELATED).map(|each| &each.charge.id)
+            {
+                if !own.related.contains(id) {
+                    own.related.push(id.clone());
+                }
+            }
             own.role = Role::Extra;
         }
         // Also the later of two paid orders: refunding its charge alone would leave it unpaid.

@@ -1,5 +1,6 @@
 //! The support desk: from whatever a customer can tell, to a verdict, one action and a reply to paste.
 
+mod evidence;
 pub mod lookup;
 mod terms;
 mod verdict;
@@ -105,7 +106,7 @@ pub async fn search(store: &Store, query: &SupportQuery) -> Result<SupportAnswer
             payments.iter().filter(|each| same_email(&each.charge.email)).map(|each| each.id().to_owned()),
         );
         shown.extend(orders.iter().filter(|each| same_email(&each.email)).map(|each| each.id.clone()));
-        cases.push(customer.case(db, &viewer, &hits).await?);
+        cases.push(customer.case(db, &viewer, &stripe, &hits).await?);
     }
     cases.sort_by_key(|case| case.verdict.kind);
     let searched = terms.in_words(&viewer.ledger, &stripe);
@@ -182,8 +183,15 @@ impl Customer {
         self.orders.extend(orders.into_iter().map(|order| (order.id.clone(), order)));
     }
 
-    async fn case(&self, db: &mut Db, viewer: &Viewer, hits: &HashSet<&str>) -> Result<SupportCase> {
-        let (verdict, remedy, pair) = verdict::of(self, viewer, hits);
+    async fn case(
+        &self,
+        db: &mut Db,
+        viewer: &Viewer,
+        stripe: &Lookup,
+        hits: &HashSet<&str>,
+    ) -> Result<SupportCase> {
+        let doubt = evidence::doubt(self, &viewer.ledger, stripe, db.now().await?);
+        let (verdict, remedy, pair) = verdict::of(self, viewer, hits, doubt);
         let mut payments: Vec<_> =
             self.payments.values().map(|payment| payment.item(&viewer.ledger)).collect();
         let mut orders: Vec<_> = self.orders.values().map(|order| viewer.item(order)).collect();

@@ -11,7 +11,7 @@ use super::{ChargePair, Customer, Lookup};
 use crate::cause::count_of;
 use crate::item::{Action, Kind, Tone, Verb};
 use crate::orders::items::Viewer;
-use crate::payments::{Payment, Role};
+use crate::payments::{ChargeStatus, Payment, Role};
 use crate::store::text_enum;
 
 text_enum! {
@@ -29,6 +29,8 @@ text_enum! {
         AlreadyRefunded = "already_refunded",
         ChargedOnce = "charged_once",
         NotCharged = "not_charged",
+        /// No charge was found, and that does not show that there is none.
+        Unconfirmed = "unconfirmed",
         SeveralCustomers = "several_customers",
         NothingFound = "nothing_found",
     }
@@ -56,7 +58,7 @@ pub struct Remedy {
 pub(super) fn verdict(kind: VerdictKind, headline: String, reply: String) -> Verdict {
     let tone = match kind {
         VerdictKind::ChargedTwice | VerdictKind::RefundOwed => Tone::Bad,
-        VerdictKind::TwoOrders | VerdictKind::Disputed => Tone::Warn,
+        VerdictKind::TwoOrders | VerdictKind::Disputed | VerdictKind::Unconfirmed => Tone::Warn,
         VerdictKind::Refunding => Tone::Busy,
         VerdictKind::Hold | VerdictKind::AlreadyRefunded | VerdictKind::ChargedOnce => Tone::Good,
         VerdictKind::NotCharged | VerdictKind::SeveralCustomers | VerdictKind::NothingFound => Tone::Quiet,
@@ -94,6 +96,7 @@ pub(super) fn of(
     customer: &Customer,
     viewer: &Viewer,
     hits: &HashSet<&str>,
+    doubt: Option<String>,
 ) -> (Verdict, Option<Remedy>, Option<ChargePair>) {
     let twin_of = |payment: &Payment| customer.payments.get(&payment.standing.twin.as_ref()?.id);
     let repeated: HashSet<_> = customer.payments.values().filter_map(twin_of).map(Payment::id).collect();
@@ -116,6 +119,13 @@ pub(super) fn of(
             Reverse(payment.charge.created),
         )
     });
+    let finds_no_charge =
+        chosen.as_ref().is_none_or(|(payment, ..)| payment.charge.status == ChargeStatus::Declined);
+    if let Some(doubt) = doubt.filter(|_| finds_no_charge) {
+        let headline = format!("No charge found, but there may be one. {doubt}");
+        let reply = format!("We have not been able to confirm yet whether you were charged. {ASK_FOR_MORE}");
+        return (verdict(VerdictKind::Unconfirmed, headline, reply), None, None);
+    }
     let Some((payment, twin, verdict)) = chosen else {
         let reply = "We found your order, but no payment for it, so we have not charged you.";
         return (

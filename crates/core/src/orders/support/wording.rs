@@ -169,6 +169,9 @@ fn caveat(payment: &Payment, twin: &Payment) -> String {
     let is_guess = payment.standing.twin.as_ref().is_some_and(|twin| twin.basis == Basis::LookAlike);
     match (&twin.charge.order_ref, &payment.charge.order_ref) {
         _ if payment.failed_refund().is_some() => " A refund has failed.".into(),
+        _ if is_guess && payment.standing.order_id.is_some() => {
+            " Neither is for the order's total: make sure that the customer meant to pay once.".into()
+        }
         (Some(one), Some(other)) if is_guess && one != other => {
             format!(
                 " The charges name different orders, {one} and {other}: make sure that only one is delivered."

@@ -85,7 +85,7 @@ impl Move<'_> {
 
     fn finish_by_hand(&mut self, command_id: i64, by: &str) {
         let (step, waits_for) = (self.order.progress.step.clone(), self.order.progress.waits_for);
-        let outcome = if waits_for == Wait::Undo {
+        let outcome = if matches!(waits_for, Wait::Undo | Wait::Refund) {
             self.finish_undo(format!("The undo of {step} was marked as done {by}"));
             format!("The undo of {step} counts as done.")
         } else {

@@ -10,14 +10,14 @@ use crate::retry::Pace;
 
 const AFTER_FAILED_CHECK: Pace =
     Pace::Backoff { base: Duration::from_secs(5), max: Duration::from_secs(900) };
-const MAY_BE_PAID: &str = "A payment that names no order has its customer and amount. If it is this order's, \
-    put its id in the order's payment_id and reconcile.";
 const LONGEST_BETWEEN_CHECKS: Duration = Duration::from_secs(86_400);
 
 /// The provider's answer to one round of asking.
 #[derive(Debug, Clone)]
 pub struct Check {
     pub round: i64,
+    /// The order's, when it was asked about. The shop may have changed it since.
+    pub payment_id: Option<String>,
     pub result: Result<Coverage, String>,
     /// Why its unpaid attempts could not be ended, if they were to be.
     pub left_open: Option<String>,
@@ -87,9 +87,12 @@ impl Funds {
 impl Move<'_> {
     pub(super) fn weigh(&mut self, funds: &Funds, check: Option<&Check>) {
         let (round, state_before) = (self.order.progress.check.round, self.order.state);
-        let unasked = Check { round, result: Ok(Coverage::NoProvider), left_open: None };
+        let payment_id = self.order.payment_id.clone();
+        let unasked = Check { round, payment_id, result: Ok(Coverage::NoProvider), left_open: None };
         let unasked = (!self.plan.has_provider && self.order.check_at.is_some()).then_some(&unasked);
-        let check = check.or(unasked).filter(|check| check.round == round);
+        let check = check
+            .or(unasked)
+            .filter(|check| check.round == round && check.payment_id == self.order.payment_id);
         self.order.progress.money = funds.state.clone();
         let command_id = check.and_then(|check| self.take_in(check, funds));
         match self.order.progress.waits_for {
@@ -149,12 +152,10 @@ impl Move<'_> {
                 (_, Some(Coverage::Complete), _) => {
                     (OrderState::Abandoned, "The customer never paid.".into())
                 }
-                (_, Some(Coverage::SearchOnly), _) => (
-                    OrderState::Stuck,
-                    "It is older than the sweep reaches, and Stripe's search found no payment for it.".into(),
-                ),
-                (_, Some(Coverage::LookAlike), _) => (OrderState::Stuck, MAY_BE_PAID.into()),
-                (_, Some(Coverage::NoProvider), _) => (
+                (_, Some(coverage), _) if coverage.doubt().is_some() => {
+                    (OrderState::Stuck, coverage.doubt().unwrap_or_default().into())
+                }
+                (_, Some(_), _) => (
                     OrderState::Stuck,
                     "It waits for a payment, and the config has no [stripe] section to ask.".into(),
                 ),
@@ -194,6 +195,8 @@ impl Move<'_> {
             );
         } else if funds.going_back {
             self.order.state = OrderState::Compensating;
+        } else if let Some(doubt) = self.order.doubt() {
+            self.stick(format!("{doubt} If Stripe's dashboard shows nothing to refund, finish this undo."));
         } else {
             self.order.progress.undoing.skipped_dispute = funds.disputed;
             let note = match (funds.disputed, funds.state.ever_captured) {
@@ -214,8 +217,10 @@ impl Move<'_> {
                 "It is not known whether money is held, since Stripe could not be asked: {cause}."
             ));
         }
-        if check.result == Ok(Coverage::LookAlike) {
-            return Outcome::refused(MAY_BE_PAID);
+        if let Some(doubt) = self.order.doubt() {
+            return Outcome::refused(format!(
+                "{doubt} If Stripe's dashboard shows that it is unpaid, compensate it and finish that undo."
+            ));
         }
         if let Some(objection) = self.order.why_not_fail() {
             return Outcome::refused(objection);
@@ -238,11 +243,13 @@ impl Move<'_> {
             (Ok(Coverage::NoProvider), _) => {
                 Outcome::failed("The config has no [stripe] section, so there is nobody to ask.")
             }
-            (Ok(Coverage::LookAlike), None) => Outcome::done(MAY_BE_PAID),
             (_, Some(money)) => {
                 Outcome::done(format!("Stripe has {money} for it. The order {tense} {state}."))
             }
-            (_, None) => Outcome::done(format!("Stripe has no money for it. The order {tense} {state}.")),
+            (_, None) => {
+                let found = self.order.doubt().unwrap_or("Stripe has no money for it.");
+                Outcome::done(format!("{found} The order {tense} {state}."))
+            }
         }
     }
 }

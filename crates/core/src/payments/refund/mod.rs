@@ -61,8 +61,8 @@ pub struct Refund {
     pub asked_at: Timestamp,
     pub due_at: Timestamp,
     pub attempts: i64,
-    /// How many earlier refunds of this charge were sent from here.
-    pub generation: i64,
+    /// How many requests to refund this charge the provider has run and refused. Each has used up its key.
+    pub refusals: i64,
     pub sending: Option<Sending>,
     pub provider_id: Option<String>,
     /// What holds it up, or how it ended.
@@ -71,8 +71,7 @@ pub struct Refund {
 
 /// Records the intent. The payment must be refundable.
 pub fn ask(payment: &mut Payment, purpose: Purpose, command_id: Option<i64>, now: Timestamp) {
-    let generation =
-        payment.refund.as_ref().map_or(0, |last| last.generation + i64::from(last.sending.is_some()));
+    let refusals = payment.refund.as_ref().map_or(0, |last| last.refusals);
     payment.refund = Some(Refund {
         id: uuid::Uuid::new_v4().simple().to_string(),
         purpose,
@@ -82,7 +81,7 @@ pub fn ask(payment: &mut Payment, purpose: Purpose, command_id: Option<i64>, now
         asked_at: now,
         due_at: now,
         attempts: 0,
-        generation,
+        refusals,
         sending: None,
         provider_id: None,
         note: None,

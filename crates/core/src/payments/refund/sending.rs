@@ -1,6 +1,7 @@
 //! The only place that sends money back. Each attempt reads afresh, decides, records its intent, sends
 //! once and records the answer.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -10,7 +11,7 @@ use crate::call::Failure;
 use crate::item::{Outcome, Tone, outcome};
 use crate::payments::ledger::{DAY, Ledger};
 use crate::payments::provider::{RefundRequest, WriteReply};
-use crate::payments::{ChargeStatus, Link, Payment, Role, Snag, reading, sweep, table};
+use crate::payments::{ChargeStatus, Link, Payment, RefundStatus, Role, Snag, reading, sweep, table};
 use crate::retry::Pace;
 use crate::store::Tx;
 use crate::time::Timestamp;
@@ -65,11 +66,8 @@ async fn attempt(link: &Link, payment: &Payment, refund: &Refund) -> Result<(), 
     let (mut tx, now) = link.write().await?;
     (link.review)(&mut tx, vec![id.to_owned()]).await?;
     let Some(mut payment) = still_at(&mut tx, id, refund).await? else { return Ok(tx.commit().await?) };
-    let fresh = table::by_id(&mut tx, payment.standing.related.clone())
-        .await?
-        .values()
-        .all(|each| each.read_at >= started);
-    let decision = decide(&mut payment, started, fresh, now);
+    let related = table::by_id(&mut tx, payment.standing.related.clone()).await?;
+    let decision = decide(&mut payment, &related, started, now);
     let news = if let Decision::Rest(news) = &decision { news.clone() } else { None };
     save(link, &mut tx, &payment, news).await?;
     let Decision::Send { sending, doubtful } = decision else { return Ok(tx.commit().await?) };
@@ -109,7 +107,13 @@ enum Decision {
 }
 
 /// The charge has just been read, and that did not settle the refund.
-fn decide(payment: &mut Payment, read_since: Timestamp, related_are_fresh: bool, now: Timestamp) -> Decision {
+fn decide(
+    payment: &mut Payment,
+    related: &BTreeMap<String, Payment>,
+    read_since: Timestamp,
+    now: Timestamp,
+) -> Decision {
+    let related_are_fresh = related.values().all(|each| each.read_at >= read_since);
     let Some(refund) = payment.refund.clone() else { return Decision::Rest(None) };
     let expired = refund.sending.as_ref().is_some_and(|sent| now.since(sent.since) > KEY_LIFE);
     let doubtful = refund.stage == Stage::Unknown && !expired;
@@ -144,7 +148,7 @@ fn decide(payment: &mut Payment, read_since: Timestamp, related_are_fresh: bool,
         None => {
             let sending = match refund.sending.clone() {
                 Some(sending) if !expired => sending,
-                earlier => new_sending(payment, &refund, earlier.is_some(), now),
+                _ => new_sending(payment, related, &refund, now),
             };
             let amount = payment.charge.outstanding();
             payment.refund =
@@ -173,15 +177,26 @@ fn objection(payment: &Payment, purpose: Purpose) -> Option<String> {
 
 /// Keys are account-wide. One made from the pair lets Stripe take only one refund of that pair, even from
 /// two installations that disagree on which half is the extra one.
-fn new_sending(payment: &Payment, refund: &Refund, renewed: bool, now: Timestamp) -> Sending {
+/// It changes only once it is used up: by a refund that failed, which every installation sees, or by a refusal.
+fn new_sending(
+    payment: &Payment,
+    related: &BTreeMap<String, Payment>,
+    refund: &Refund,
+    now: Timestamp,
+) -> Sending {
+    // Stripe may still be replaying an error under the pair's key.
+    let renewed = refund.stage == Stage::Unknown;
     let twin = payment.standing.twin.as_ref().filter(|_| payment.standing.role == Role::Extra);
     let key = match twin.filter(|_| !renewed) {
         Some(twin) => {
             let (first, second) = (payment.id().min(&twin.id), payment.id().max(&twin.id));
+            let refunds =
+                related.get(&twin.id).into_iter().chain([payment]).flat_map(|each| &each.charge.refunds);
+            let failed = refunds.filter(|each| each.status == RefundStatus::Failed).count();
             format!(
-                "unstuck-pair-{}-{}",
+                "unstuck-pair-{}-{failed}-{}",
                 hex::encode(Sha256::digest(format!("{first} {second}"))),
-                refund.generation
+                refund.refusals
             )
         }
         None => format!("unstuck-refund-{}-{}", refund.id, now.0),
@@ -212,9 +227,12 @@ fn answered(
         }
         Ok(WriteReply::Denied(cause)) => Ok(format!("The Stripe key may not refund: {cause}")),
         Ok(WriteReply::KeyTaken) => {
-            Ok("Another installation has just asked Stripe to refund one of this pair".into())
+            Ok("Another installation has asked Stripe to refund one of this pair, and unless that refund fails no other is taken for a day".into())
         }
-        Err(Failure::Refused { cause }) => Ok(format!("Stripe refused: {cause}")),
+        Err(Failure::Refused { cause }) => {
+            refund.refusals += 1;
+            Ok(format!("Stripe refused: {cause}"))
+        }
         Err(Failure::TryAgain { cause, after }) => {
             refund.stage = if doubtful { Stage::Unknown } else { Stage::Waiting };
             Err((format!("Stripe did not take the request: {cause}"), after))

@@ -7,7 +7,7 @@ use reqwest::StatusCode;
 use super::objects::{Identified, Intent, List};
 use super::{Stripe, next_after, page, search};
 use crate::call::Failure;
-use crate::payments::provider::WriteReply;
+use crate::payments::provider::{Closing, WriteReply};
 
 const UNPAID: [&str; 3] = ["requires_payment_method", "requires_confirmation", "requires_action"];
 /// Sessions cannot be filtered by order. One that is missed ends by itself within a day.
@@ -17,20 +17,20 @@ pub async fn close_attempts(
     stripe: &Stripe,
     order_id: &str,
     references: &[String],
-) -> Result<WriteReply<()>, Failure> {
+) -> Result<Closing, Failure> {
+    let mut closing = Closing::default();
     let with_prefix = |prefix| references.iter().filter(move |reference| reference.starts_with(prefix));
     let mut sessions = open_sessions_naming(stripe, order_id).await?;
     for id in with_prefix("cs_") {
-        let open = stripe.session(id).await?.filter(|session| session.status.as_deref() == Some("open"));
-        sessions.extend(open.map(|session| session.id));
+        match stripe.session(id).await?.and_then(|session| session.status).as_deref() {
+            Some("open") => _ = sessions.insert(id.clone()),
+            Some("complete") => closing.not_ended.push(id.clone()),
+            _ => {}
+        }
     }
     // Expiring a session cancels its intent, which cannot be cancelled directly.
     for id in &sessions {
-        if let denied @ WriteReply::Denied(_) =
-            end(stripe, vec!["checkout", "sessions", id, "expire"]).await?
-        {
-            return Ok(denied);
-        }
+        closing.note(id, end(stripe, vec!["checkout", "sessions", id, "expire"]).await)?;
     }
     let mut intents: BTreeSet<String> = with_prefix("pi_").cloned().collect();
     let query = page([("query", search::order_clause(stripe, order_id))], None);
@@ -40,13 +40,29 @@ pub async fn close_attempts(
     for id in &intents {
         let intent: Option<Intent> =
             stripe.0.get_unless(StatusCode::NOT_FOUND, &["payment_intents", id], &Vec::new()).await?;
-        if intent.is_some_and(|intent| UNPAID.contains(&&*intent.status))
-            && let denied @ WriteReply::Denied(_) = end(stripe, vec!["payment_intents", id, "cancel"]).await?
-        {
-            return Ok(denied);
+        match intent.as_ref().map(|intent| &*intent.status) {
+            None | Some("canceled") => {}
+            Some(status) if UNPAID.contains(&status) => {
+                closing.note(id, end(stripe, vec!["payment_intents", id, "cancel"]).await)?;
+            }
+            Some(_) => closing.not_ended.push(id.clone()),
         }
     }
-    Ok(WriteReply::Done(()))
+    Ok(closing)
+}
+
+impl Closing {
+    /// Stripe also refuses to end an attempt that has just been paid.
+    fn note(&mut self, id: &str, answer: Result<WriteReply<()>, Failure>) -> Result<(), Failure> {
+        match answer {
+            Ok(WriteReply::Denied(cause)) | Err(Failure::Refused { cause }) => {
+                self.not_ended.push(id.to_owned());
+                self.refusal.get_or_insert(cause);
+                Ok(())
+            }
+            answer => answer.map(drop),
+        }
+    }
 }
 
 /// No idempotency key: ending a thing twice is harmless, and a stored 500 would block it for a day.

@@ -12,7 +12,7 @@ pub use objects::Event;
 use objects::{Identified, List, REFUND_ID_KEY, Session};
 use transport::{Params, Transport};
 
-use super::provider::{Answer, Batch, Checkout, Clue, Notice, Provider, RefundRequest, WriteReply};
+use super::provider::{Answer, Batch, Checkout, Closing, Clue, Notice, Provider, RefundRequest, WriteReply};
 use super::{Charge, ProviderRefund};
 use crate::call::Failure;
 use crate::config::StripeSettings;
@@ -202,11 +202,7 @@ impl Provider for Stripe {
         Box::pin(closing::end(self, vec!["payment_intents", intent, "cancel"]))
     }
 
-    fn close_attempts<'a>(
-        &'a self,
-        order_id: &'a str,
-        references: &'a [String],
-    ) -> Answer<'a, WriteReply<()>> {
+    fn close_attempts<'a>(&'a self, order_id: &'a str, references: &'a [String]) -> Answer<'a, Closing> {
         Box::pin(closing::close_attempts(self, order_id, references))
     }
 }

@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use reqwest::{Client, Method};
+use reqwest::{Client, Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
 use super::{Limits, briefing, output};
+use crate::call::Failure;
 use crate::config::{HttpCall, HttpMethod};
 use crate::schedule::dispatch::Begun;
 use crate::schedule::run::Step;
@@ -26,9 +27,11 @@ pub async fn call(target: &HttpCall, client: &Client, step: &Begun, mut limits: 
         request = request.header(format!("unstuck-{}", name.replace('_', "-")), value.as_bytes());
     }
     // A check has to be answered afresh each time.
-    if matches!(step.run.step, Step::Action | Step::Fallback | Step::Undo) {
+    let has_key = matches!(step.run.step, Step::Action | Step::Fallback | Step::Undo);
+    if has_key {
         let run = &step.run;
-        let identity = format!("{}/{}/{}/{}", run.activity, run.scheduled_at.0, run.extra, run.step);
+        let identity =
+            format!("{}/{}/{}/{}/{}", run.activity, run.scheduled_at.0, run.extra, run.step, step.undos);
         request = request.header("idempotency-key", hex::encode(&Sha256::digest(identity)[..16]));
     }
     if target.method() != HttpMethod::Get {
@@ -52,10 +55,22 @@ pub async fn call(target: &HttpCall, client: &Client, step: &Begun, mut limits: 
             () = limits.tick() => {}
         }
     };
-    let done = reply.and_then(|mut reply| {
-        limits.control.output.push(&reply.body);
-        reply.body = limits.control.output.text().into_bytes();
-        reply.done()
-    });
-    done.map_or_else(Ending::from, |_| Ending::new(StepOutcome::Done, ""))
+    let mut reply = match reply {
+        Ok(reply) => reply,
+        Err(failure) => return failure.into(),
+    };
+    limits.control.output.push(&reply.body);
+    reply.body = limits.control.output.text().into_bytes();
+    let status = reply.status;
+    match reply.done() {
+        Ok(_) => Ending::new(StepOutcome::Done, ""),
+        // An earlier attempt under this key is still being worked on.
+        Err(failure) if has_key && status == StatusCode::CONFLICT => {
+            Ending::new(StepOutcome::Interrupted, failure.cause())
+        }
+        Err(failure @ Failure::TryAgain { .. }) => {
+            Ending { outcome: StepOutcome::TurnedAway, ..failure.into() }
+        }
+        Err(failure) => failure.into(),
+    }
 }

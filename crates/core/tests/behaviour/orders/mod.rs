@@ -1,3 +1,4 @@
+mod evidence;
 mod findings;
 mod flows;
 mod property;

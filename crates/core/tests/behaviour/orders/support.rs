@@ -15,11 +15,11 @@ on_both!(
     support_pairs_two_charges_by_hand,
 );
 
-async fn search(shop: &Shop, text: &str) -> Value {
+pub async fn search(shop: &Shop, text: &str) -> Value {
     shop.ask(json!({ "type": "support", "text": text, "ask_stripe": false })).await.unwrap()
 }
 
-async fn search_stripe_too(shop: &Shop, text: &str) -> Value {
+pub async fn search_stripe_too(shop: &Shop, text: &str) -> Value {
     let ask =
         async || shop.ask(json!({ "type": "support", "text": text, "ask_stripe": true })).await.unwrap();
     eventually("Stripe's answer", async || {

@@ -33,6 +33,7 @@ on_both!(
     two_installations_refund_opposite_halves,
     an_installation_that_has_seen_one_half_finds_the_other_before_it_sends,
     two_installations_that_disagree_on_the_keeper_leave_one_charge,
+    a_pair_keeps_its_key_until_a_refund_under_it_has_failed,
 );
 
 async fn charged_twice(db: TestDb) -> (Shop, Planted, Planted) {
@@ -399,4 +400,35 @@ async fn two_installations_that_disagree_on_the_keeper_leave_one_charge(db: Test
     assert_eq!(shop.outcome(&command).await["state"], "done");
     other.expect("retry", "payment", &earlier.charge, "refused").await;
     assert_refunded_once(&shop, &later).await;
+}
+
+async fn a_pair_keeps_its_key_until_a_refund_under_it_has_failed(db: TestDb) {
+    let (shop, earlier, later) = charged_twice(db).await;
+    let mut other = second_installation(&shop).await;
+    other.old_order("ord_1", ", payment_id", &format!(", '{}'", later.intent)).await;
+    other.start(other.stripe.read_only_key().to_owned(), RARE_SWEEPS).await;
+    other.finding("charged_twice").await;
+    assert_says(
+        &other.expect("compensate", "payment", &earlier.charge, "failed").await,
+        "key may not refund",
+    );
+    other.open(RARE_SWEEPS).await;
+
+    let first = shop.stripe.hold_next(REFUND, Stage::BeforeExecuting);
+    let command = shop.command("compensate", "payment", &later.charge).await;
+    first.reached().await;
+    for _ in 0..2 {
+        assert_says(
+            &other.expect("retry", "payment", &earlier.charge, "failed").await,
+            "Another installation",
+        );
+    }
+    first.release();
+    assert_eq!(shop.outcome(&command).await["state"], "done");
+    assert_refunded_once(&shop, &later).await;
+    assert_eq!(keys(&shop).len(), 1);
+
+    shop.stripe.move_refund(&shop.stripe.refunds()[0].id, RefundStatus::Failed);
+    other.expect("retry", "payment", &earlier.charge, "done").await;
+    assert_eq!(keys(&shop).len(), 2);
 }

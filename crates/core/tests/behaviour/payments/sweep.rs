@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use serde_json::json;
+use unstuck_core::payments::ledger::Ledger;
+use unstuck_core::worker::claim;
 use unstuck_demo::stripe::{Fault, Payment, Stage, Stripe};
 use unstuck_testkit::{TestDb, eventually, on_both};
 
@@ -20,6 +22,8 @@ on_both!(
     a_wrong_key_alerts_and_is_never_stored,
     charges_that_cannot_be_read_alert_though_the_feed_answers,
     a_key_for_another_account_is_refused,
+    a_key_that_may_not_name_its_account_is_tried_on_a_stored_charge,
+    the_account_is_compared_each_time_the_link_is_taken,
     a_missing_key_alerts_and_other_work_goes_on,
     pages_of_payments_neither_skip_nor_repeat,
 );
@@ -154,6 +158,37 @@ async fn a_key_for_another_account_is_refused(db: TestDb) {
     shop.start(shop.stripe.secret_key().to_owned(), QUICK_SWEEPS).await;
     assert_says(&shop.alert("stripe-account").await["why"], "in test mode, and the key is for acct_");
     assert_eq!((shop.number(PAYMENTS).await, shop.stripe.requests("").len()), (1, 1));
+}
+
+async fn a_key_that_may_not_name_its_account_is_tried_on_a_stored_charge(db: TestDb) {
+    let hide_account =
+        |shop: &Shop| shop.stripe.fail_times("GET /v1/account", 1000, Fault::Refuse("no_permission"));
+    let mut shop = Shop::new(db).await;
+    let own = shop.stripe.plant(Payment::new(100, "usd")).charge;
+    shop.open(RARE_SWEEPS).await;
+    hide_account(&shop);
+    shop.open(RARE_SWEEPS).await;
+    shop.expect("reconcile", "payment", &own, "done").await;
+    shop.stop().await;
+
+    let mut shop = Shop::new(shop.db).await;
+    hide_account(&shop);
+    shop.stripe.plant(Payment::new(200, "usd"));
+    shop.start(shop.stripe.secret_key().to_owned(), QUICK_SWEEPS).await;
+    assert_says(&shop.alert("stripe-account").await["why"], &own);
+    assert_eq!(shop.number(PAYMENTS).await, 1);
+}
+
+async fn the_account_is_compared_each_time_the_link_is_taken(db: TestDb) {
+    let mut shop = Shop::new(db).await;
+    shop.stripe.plant(Payment::new(100, "usd"));
+    shop.open(QUICK_SWEEPS).await;
+    // As if an agent with another key had held the link meanwhile.
+    let mut tx = shop.store.write().await.unwrap();
+    claim::revoke(&mut tx, ["provider".to_owned()]).await.unwrap();
+    Ledger::update(&mut tx, |ledger| ledger.account = Some("acct_other".into())).await.unwrap();
+    tx.commit().await.unwrap();
+    assert_says(&shop.alert("stripe-account").await["why"], "payments of acct_other");
 }
 
 async fn a_missing_key_alerts_and_other_work_goes_on(db: TestDb) {

@@ -19,6 +19,8 @@ on_both!(
     a_closed_window_falls_back_only_on_a_result_within_max_stale,
     a_call_is_told_its_time_and_keeps_its_key_across_attempts,
     a_call_without_a_reply_is_checked_and_not_repeated,
+    a_call_after_an_undo_has_a_new_key,
+    a_call_that_gets_503_is_turned_away_and_one_that_gets_409_may_have_worked,
 );
 
 async fn an_attempt_is_told_its_time_and_number_and_retries_by_period(db: TestDb) {
@@ -216,4 +218,34 @@ async fn a_call_without_a_reply_is_checked_and_not_repeated(db: TestDb) {
     assert_eq!(steps(&rig.latest().await), ["action stalled", "recheck done"]);
     assert_eq!(service.received().iter().map(|request| &request.path).collect::<Vec<_>>(), ["/run", "/done"]);
     assert_eq!(rig.alerts().await, ["job stalled"]);
+}
+
+async fn a_call_after_an_undo_has_a_new_key(db: TestDb) {
+    let service = Receiver::start().await;
+    let mut statuses = [200, 500, 200, 500, 200, 200].into_iter();
+    service.answer(move |_| Answer::status(statuses.next().unwrap()));
+    let url = &service.url;
+    let mut rig = Rig::daily(db, &format!("url = '{url}/run'\nundo = {{ url = '{url}/undo' }}")).await;
+    rig.at("05T06:00:00").await;
+    for verb in ["compensate", "compensate", "retry", "retry", "compensate"] {
+        rig.command(verb).await;
+    }
+    let received = service.received();
+    let keys: Vec<_> = received.iter().map(|request| request.header("idempotency-key")).collect();
+    let first_uses: Vec<_> =
+        keys.iter().map(|key| keys.iter().position(|each| each == key).unwrap()).collect();
+    assert_eq!(first_uses, [0, 1, 1, 3, 3, 5]);
+}
+
+async fn a_call_that_gets_503_is_turned_away_and_one_that_gets_409_may_have_worked(db: TestDb) {
+    let service = Receiver::start().await;
+    service
+        .answer(|request| Answer::status(if request.header("unstuck-attempt") == "1" { 503 } else { 409 }));
+    let mut rig = Rig::daily(db, &format!("url = '{}/run'", service.url)).await;
+    rig.at("05T06:00:00").await;
+    let run = rig.latest().await;
+    assert_eq!(run["state"], "failed");
+    assert!(text(&run["why"]).starts_with("Attempt 1 was turned away: HTTP 503"), "{run}");
+    rig.command("retry").await;
+    assert_eq!(rig.runs().await, ["05T06:00 interrupted"]);
 }

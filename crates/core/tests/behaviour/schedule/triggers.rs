@@ -9,6 +9,7 @@ use super::{NEEDS_INPUT, Rig};
 on_both!(
     an_early_trigger_is_that_times_only_run,
     a_late_notification_for_monday_does_not_use_up_tuesday,
+    a_late_notification_starts_the_time_that_was_skipped,
     a_trigger_ends_the_wait_between_attempts,
     a_trigger_that_comes_too_early_leaves_the_backstop_standing,
     a_trigger_that_cannot_be_served_says_why,
@@ -49,6 +50,15 @@ async fn a_late_notification_for_monday_does_not_use_up_tuesday(db: TestDb) {
     assert_eq!(rig.runs().await, ["05T06:00 succeeded"]);
     rig.at("06T06:00:00").await;
     assert_eq!(rig.runs().await, ["05T06:00 succeeded", "06T06:00 succeeded"]);
+}
+
+async fn a_late_notification_starts_the_time_that_was_skipped(db: TestDb) {
+    let mut rig = Rig::daily(db, "command = ['true']\nmissed = 'none'").await;
+    rig.at("05T20:00:00").await;
+    assert_eq!(rig.runs().await, ["05T06:00 skipped"]);
+    trigger(&rig, None).await.unwrap();
+    rig.work().await;
+    assert_eq!(rig.runs().await, ["05T06:00 succeeded"]);
 }
 
 async fn a_trigger_ends_the_wait_between_attempts(db: TestDb) {
