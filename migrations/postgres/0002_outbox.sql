@@ -42,7 +42,8 @@ CREATE TABLE unstuck_unrouted (
 );
 
 -- One row. Whoever routes holds its lock, so positions become visible in order.
-CREATE TABLE unstuck_routing (routes TEXT NOT NULL);
+-- The generation rises whenever a destination is registered or forgotten.
+CREATE TABLE unstuck_routing (routes TEXT NOT NULL, generation BIGINT NOT NULL DEFAULT 0);
 INSERT INTO unstuck_routing (routes) VALUES ('');
 
 CREATE TABLE unstuck_destinations (
@@ -70,6 +71,15 @@ CREATE TABLE unstuck_destinations (
     older_position  BIGINT NOT NULL,
     older_sent      BIGINT NOT NULL DEFAULT 0
 );
+
+-- Wakes the destination's relays, with no round trip of its own on a message's way out.
+CREATE FUNCTION unstuck_wake_relays() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_notify('unstuck', 'outbox:' || NEW.name);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER unstuck_wake_relays AFTER UPDATE OF next_position, revision ON unstuck_destinations
+FOR EACH ROW EXECUTE FUNCTION unstuck_wake_relays();
 
 -- One row for each message and destination, until it is acknowledged there.
 CREATE TABLE unstuck_deliveries (

@@ -34,7 +34,8 @@ CREATE TABLE unstuck_unrouted (
 );
 
 -- One row. Whoever routes holds its lock, so positions become visible in order.
-CREATE TABLE unstuck_routing (routes TEXT NOT NULL);
+-- The generation rises whenever a destination is registered or forgotten.
+CREATE TABLE unstuck_routing (routes TEXT NOT NULL, generation BIGINT NOT NULL DEFAULT 0);
 INSERT INTO unstuck_routing (routes) VALUES ('');
 
 CREATE TABLE unstuck_destinations (

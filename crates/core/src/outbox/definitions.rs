@@ -35,7 +35,7 @@ fn definition(destination: &Destination) -> Result<Definition> {
 
 /// Gives each new destination its row and its range of positions.
 pub async fn register(tx: &mut Tx, config: &Config) -> Result<()> {
-    queue::lock_routing(tx).await?;
+    queue::change_routes(tx).await?;
     for destination in &config.destinations {
         sql("INSERT INTO unstuck_destinations
                (name, first_position, next_position, newer_position, older_position, created_at, newer_at, older_at)

@@ -207,6 +207,7 @@ impl Work for Destinations {
                 "Paused. Requests that are on the wire still finish.".to_owned()
             }
             Verb::Forget => {
+                queue::change_routes(tx).await?;
                 registry::forget(tx, DESTINATION, name).await?;
                 let unsent = format!(
                     "UPDATE unstuck_deliveries SET {GIVE_UP} WHERE destination = $1 AND state <> 'failed'"

@@ -34,6 +34,7 @@ const ARRIVALS: &str = "outbox";
 /// The kind of a destination's definition and lanes.
 const DESTINATION: &str = "destination";
 
+/// The wake-up for a destination's relays. A PostgreSQL trigger names it too.
 fn wakeup_of(destination: &str) -> String {
     format!("outbox:{destination}")
 }

@@ -6,7 +6,6 @@
 //!
 //! Lock order: routing, lanes, deliveries, destinations by name.
 
-use super::wakeup_of;
 use crate::Result;
 use crate::store::{Tx, sql};
 
@@ -18,9 +17,14 @@ pub(super) struct Entry {
     pub size: i64,
 }
 
-/// Returns the routes by which unrouted messages were last judged.
-pub(super) async fn lock_routing(tx: &mut Tx) -> Result<String> {
-    sql("SELECT routes FROM unstuck_routing @lock").value(tx).await
+/// Returns the routes by which unrouted messages were last judged, and the routes' generation.
+pub(super) async fn lock_routing(tx: &mut Tx) -> Result<(String, i64)> {
+    sql("SELECT routes, generation FROM unstuck_routing @lock").one(tx).await
+}
+
+/// Takes the routing lock, and makes every router read the registry again before it next routes.
+pub(super) async fn change_routes(tx: &mut Tx) -> Result<()> {
+    sql("UPDATE unstuck_routing SET generation = generation + 1").execute(tx).await.map(drop)
 }
 
 /// Adds to the back of a queue. The caller holds the routing lock, so a relay that sees a position has
@@ -40,8 +44,8 @@ pub(super) async fn append(tx: &mut Tx, destination: &str, entries: &[Entry]) ->
         .bind(destination)
         .bind(entries.len() as i64)
         .execute(tx)
-        .await?;
-    tx.wake(&wakeup_of(destination)).await
+        .await
+        .map(drop)
 }
 
 /// Makes the first parked delivery of each key due, if nothing is in its way any more.
@@ -64,8 +68,7 @@ pub(super) async fn revise(tx: &mut Tx, destination: &str, removed: i64) -> Resu
     let revising = sql(
         "UPDATE unstuck_destinations SET revision = revision + 1, backlog = backlog - $2 WHERE name = $1",
     );
-    revising.bind(destination).bind(removed).execute(tx).await?;
-    tx.wake(&wakeup_of(destination)).await
+    revising.bind(destination).bind(removed).execute(tx).await.map(drop)
 }
 
 /// The assignments that give up on a delivery.

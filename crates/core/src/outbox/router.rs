@@ -54,11 +54,18 @@ struct Arrival {
 pub struct Router {
     worker: Worker,
     passed_at: Instant,
+    known: Option<KnownRoutes>,
+}
+
+struct KnownRoutes {
+    routes: Routes,
+    generation: i64,
+    read_at: Instant,
 }
 
 impl Router {
     pub fn new(worker: &Worker) -> Self {
-        Self { worker: worker.clone(), passed_at: Instant::now() }
+        Self { worker: worker.clone(), passed_at: Instant::now(), known: None }
     }
 
     /// Looks without taking the write lock, so that an idle agent writes nothing.
@@ -72,11 +79,16 @@ impl Router {
     }
 
     /// Returns how many arrivals it took.
-    async fn route(&self) -> Result<i64> {
+    async fn route(&mut self) -> Result<i64> {
         let mut tx = self.worker.store.write_queue().await?;
-        let judged_by = queue::lock_routing(&mut tx).await?;
-        let routes = Routes::read(&mut tx).await?;
-        if judged_by != routes.patterns()? && !reconsider_unrouted(&mut tx, &routes).await? {
+        let (judged_by, generation) = queue::lock_routing(&mut tx).await?;
+        // Routes also change, with no new generation, when an agent with other topics comes or goes.
+        let known = match self.known.take() {
+            Some(known) if known.generation == generation && known.read_at.elapsed() < POLL => known,
+            _ => KnownRoutes { routes: Routes::read(&mut tx).await?, generation, read_at: Instant::now() },
+        };
+        let routes = &self.known.insert(known).routes;
+        if judged_by != routes.patterns()? && !reconsider_unrouted(&mut tx, routes).await? {
             tx.commit().await?;
             return Ok(BATCH);
         }

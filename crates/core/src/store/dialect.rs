@@ -50,7 +50,8 @@ pub(super) enum Values {
 impl Engine {
     pub(super) fn session_setup(self) -> Option<&'static str> {
         (self == Self::Sqlite).then_some(
-            "PRAGMA synchronous = FULL; PRAGMA busy_timeout = 8000; PRAGMA journal_size_limit = 67108864",
+            "PRAGMA synchronous = FULL; PRAGMA busy_timeout = 8000; PRAGMA journal_size_limit = 67108864; \
+             PRAGMA wal_autocheckpoint = 4000; PRAGMA temp_store = MEMORY",
         )
     }
 
