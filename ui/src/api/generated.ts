@@ -55,7 +55,10 @@ export type Agent = { id: string, name: string, host: string, pid: number, state
  */
 doing: Array<string>, };
 
-export type AgentState = "alive" | "gone" | "stopped" | "crashed";
+export type AgentState = "alive"
+  | "gone"
+  | "stopped"
+  | "crashed";
 
 export type AlertFacts = {
 /**
@@ -76,9 +79,25 @@ detail: string,
  */
 look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
 
-export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore> | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore> | { "kind": "message" } & Detail<MessageFacts, MessageMore> | { "kind": "destination" } & Detail<DestinationFacts, null> | { "kind": "order" } & Detail<OrderFacts, OrderMore> | { "kind": "payment" } & Detail<PaymentFacts, PaymentMore> | { "kind": "finding" } & Detail<FindingFacts, FindingMore> | { "kind": "pair" } & Detail<PairFacts, null> | { "kind": "alert" } & Detail<AlertFacts, null>;
+export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
+  | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore>
+  | { "kind": "message" } & Detail<MessageFacts, MessageMore>
+  | { "kind": "destination" } & Detail<DestinationFacts, null>
+  | { "kind": "order" } & Detail<OrderFacts, OrderMore>
+  | { "kind": "payment" } & Detail<PaymentFacts, PaymentMore>
+  | { "kind": "finding" } & Detail<FindingFacts, FindingMore>
+  | { "kind": "pair" } & Detail<PairFacts, null>
+  | { "kind": "alert" } & Detail<AlertFacts, null>;
 
-export type AnyItem = { "kind": "run" } & Item<RunFacts> | { "kind": "activity" } & Item<ActivityFacts> | { "kind": "message" } & Item<MessageFacts> | { "kind": "destination" } & Item<DestinationFacts> | { "kind": "order" } & Item<OrderFacts> | { "kind": "payment" } & Item<PaymentFacts> | { "kind": "finding" } & Item<FindingFacts> | { "kind": "pair" } & Item<PairFacts> | { "kind": "alert" } & Item<AlertFacts>;
+export type AnyItem = { "kind": "run" } & Item<RunFacts>
+  | { "kind": "activity" } & Item<ActivityFacts>
+  | { "kind": "message" } & Item<MessageFacts>
+  | { "kind": "destination" } & Item<DestinationFacts>
+  | { "kind": "order" } & Item<OrderFacts>
+  | { "kind": "payment" } & Item<PaymentFacts>
+  | { "kind": "finding" } & Item<FindingFacts>
+  | { "kind": "pair" } & Item<PairFacts>
+  | { "kind": "alert" } & Item<AlertFacts>;
 
 /**
  * `message` is a sentence for a person, and names the cause.
@@ -115,7 +134,10 @@ key: string, verb: Verb, kind: Kind, id: string,
  */
 if_version: number | null, reason: string, };
 
-export type CommandState = "accepted" | "done" | "refused" | "failed";
+export type CommandState = "accepted"
+  | "done"
+  | "refused"
+  | "failed";
 
 export type Delivery = { destination: string, state: MessageState, attempts: number, next_attempt_at: Timestamp | null, sent_at: Timestamp | null, last_error: string | null,
 /**
@@ -167,12 +189,20 @@ version: number,
  */
 at: Timestamp, actions: Array<Action>, facts: Facts, };
 
-export type Engine = "sqlite" | "postgres";
+export type Engine = "sqlite"
+  | "postgres";
 
 /**
  * What a caller can act on. A refusal is an answer, not a fault.
  */
-export type ErrorCode = "config" | "invalid" | "not_found" | "refused" | "unreachable" | "schema" | "superseded" | "fault";
+export type ErrorCode = "config"
+  | "invalid"
+  | "not_found"
+  | "refused"
+  | "unreachable"
+  | "schema"
+  | "superseded"
+  | "fault";
 
 /**
  * One line of an item's timeline.
@@ -198,7 +228,14 @@ payment_id: string | null,
  */
 twin_id: string | null, order_id: string | null, };
 
-export type FindingKind = "charged_twice" | "refund_failed" | "order_failed" | "no_order" | "unpaid" | "amount_differs" | "suspected_duplicate" | "few_match";
+export type FindingKind = "charged_twice"
+  | "refund_failed"
+  | "order_failed"
+  | "no_order"
+  | "unpaid"
+  | "amount_differs"
+  | "suspected_duplicate"
+  | "few_match";
 
 /**
  * The evidence.
@@ -231,7 +268,15 @@ version: number,
  */
 at: Timestamp, actions: Array<Action>, facts: Facts, };
 
-export type Kind = "run" | "activity" | "message" | "destination" | "order" | "payment" | "finding" | "pair" | "alert";
+export type Kind = "run"
+  | "activity"
+  | "message"
+  | "destination"
+  | "order"
+  | "payment"
+  | "finding"
+  | "pair"
+  | "alert";
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
 
@@ -247,7 +292,11 @@ export type Lookup = { state: LookupState,
  */
 note: string | null, };
 
-export type LookupState = "not_asked" | "asking" | "answered" | "failed" | "unavailable";
+export type LookupState = "not_asked"
+  | "asking"
+  | "answered"
+  | "failed"
+  | "unavailable";
 
 export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, };
 
@@ -260,7 +309,13 @@ payload: string, payload_bytes: number, payload_cut: boolean, };
 /**
  * Worst first. A message is in the worst state of its deliveries.
  */
-export type MessageState = "stuck" | "unrouted" | "retrying" | "held" | "pending" | "failed" | "sent";
+export type MessageState = "stuck"
+  | "unrouted"
+  | "retrying"
+  | "held"
+  | "pending"
+  | "failed"
+  | "sent";
 
 export type Money = {
 /**
@@ -393,14 +448,47 @@ reads: number, reads_per_month: number, trouble: string | null, };
  */
 export type Remedy = { kind: Kind, id: string, version: number, action: Action, };
 
-export type Request = { "type": "situation" } | { "type": "overview" } | { "type": "list", kind: Kind, query: ListQuery, } | { "type": "counts", kind: Kind, } | { "type": "find", kind: Kind, ids: Array<string>, } | { "type": "show", kind: Kind, id: string, } | { "type": "command" } & CommandRequest | { "type": "find_command", key: string, } | { "type": "commands", query: ListQuery, } | { "type": "agents" } | { "type": "timeline" } & TimelineQuery | { "type": "trigger", activity: string, time: string | null, } | { "type": "support" } & SupportQuery | { "type": "start_agent" } | { "type": "set_fault", name: string, on: boolean, };
+export type Request = { "type": "situation" }
+  | { "type": "overview" }
+  | { "type": "list", kind: Kind, query: ListQuery, }
+  | { "type": "counts", kind: Kind, }
+  | { "type": "find", kind: Kind, ids: Array<string>, }
+  | { "type": "show", kind: Kind, id: string, }
+  | { "type": "command" } & CommandRequest
+  | { "type": "find_command", key: string, }
+  | { "type": "commands", query: ListQuery, }
+  | { "type": "agents" }
+  | { "type": "timeline" } & TimelineQuery
+  | { "type": "trigger", activity: string, time: string | null, }
+  | { "type": "support" } & SupportQuery
+  | { "type": "start_agent" }
+  | { "type": "set_fault", name: string, on: boolean, };
 
 /**
  * Each variant answers the request of the same name.
  */
-export type Response = { "type": "situation", "data": Situation } | { "type": "overview", "data": Overview } | { "type": "list", "data": Page<AnyItem> } | { "type": "counts", "data": Array<StateCount> } | { "type": "find", "data": Array<AnyItem> } | { "type": "show", "data": AnyDetail } | { "type": "command", "data": CommandReply } | { "type": "find_command", "data": Command | null } | { "type": "commands", "data": Page<Command> } | { "type": "agents", "data": Array<Agent> } | { "type": "timeline", "data": Timeline } | { "type": "trigger", "data": TriggerReply } | { "type": "support", "data": SupportAnswer } | { "type": "start_agent", "data": null } | { "type": "set_fault", "data": null };
+export type Response = { "type": "situation", "data": Situation }
+  | { "type": "overview", "data": Overview }
+  | { "type": "list", "data": Page<AnyItem> }
+  | { "type": "counts", "data": Array<StateCount> }
+  | { "type": "find", "data": Array<AnyItem> }
+  | { "type": "show", "data": AnyDetail }
+  | { "type": "command", "data": CommandReply }
+  | { "type": "find_command", "data": Command | null }
+  | { "type": "commands", "data": Page<Command> }
+  | { "type": "agents", "data": Array<Agent> }
+  | { "type": "timeline", "data": Timeline }
+  | { "type": "trigger", "data": TriggerReply }
+  | { "type": "support", "data": SupportAnswer }
+  | { "type": "start_agent", "data": null }
+  | { "type": "set_fault", "data": null };
 
-export type Role = "unreviewed" | "unmatched" | "pays" | "keeper" | "extra" | "owed";
+export type Role = "unreviewed"
+  | "unmatched"
+  | "pays"
+  | "keeper"
+  | "extra"
+  | "owed";
 
 export type RunBar = { id: string, state: RunState, tone: Tone, scheduled_at: Timestamp,
 /**
@@ -432,9 +520,21 @@ export type RunMore = {
  */
 steps: Array<StepRecord>, };
 
-export type RunState = "waiting" | "running" | "stopping" | "retrying" | "failed" | "interrupted" | "missed" | "stale" | "succeeded" | "skipped" | "given_up" | "compensated";
+export type RunState = "waiting"
+  | "running"
+  | "stopping"
+  | "retrying"
+  | "failed"
+  | "interrupted"
+  | "missed"
+  | "stale"
+  | "succeeded"
+  | "skipped"
+  | "given_up"
+  | "compensated";
 
-export type Severity = "warning" | "critical";
+export type Severity = "warning"
+  | "critical";
 
 export type Situation = {
 /**
@@ -456,9 +556,20 @@ faults: Array<Fault> | null, };
 
 export type StateCount = { state: string, tone: Tone, count: number, };
 
-export type Step = "action" | "check" | "recheck" | "reconcile" | "fallback" | "undo";
+export type Step = "action"
+  | "check"
+  | "recheck"
+  | "reconcile"
+  | "fallback"
+  | "undo";
 
-export type StepOutcome = "done" | "failed" | "not_started" | "turned_away" | "interrupted" | "stalled" | "superseded";
+export type StepOutcome = "done"
+  | "failed"
+  | "not_started"
+  | "turned_away"
+  | "interrupted"
+  | "stalled"
+  | "superseded";
 
 export type StepRecord = { step: Step, attempt: number,
 /**
@@ -478,7 +589,10 @@ output: string, refused_at: Timestamp | null,
  */
 refused_result: string | null, };
 
-export type StepState = "done" | "current" | "undoing" | "not_done";
+export type StepState = "done"
+  | "current"
+  | "undoing"
+  | "not_done";
 
 export type SupportAnswer = {
 /**
@@ -557,7 +671,11 @@ export type Timestamp = string;
 /**
  * What a state means for the operator. Screens take their colours from it.
  */
-export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
+export type Tone = "good"
+  | "busy"
+  | "warn"
+  | "bad"
+  | "quiet";
 
 export type TriggerReply = {
 /**
@@ -593,7 +711,18 @@ version: number,
  */
 at: Timestamp, actions: Array<Action>, facts: RunFacts, };
 
-export type Verb = "retry" | "fail" | "compensate" | "reconcile" | "run" | "pause" | "resume" | "forget" | "acknowledge" | "finish" | "dismiss" | "pair";
+export type Verb = "retry"
+  | "fail"
+  | "compensate"
+  | "reconcile"
+  | "run"
+  | "pause"
+  | "resume"
+  | "forget"
+  | "acknowledge"
+  | "finish"
+  | "dismiss"
+  | "pair";
 
 export type Verdict = { kind: VerdictKind, tone: Tone,
 /**
@@ -608,4 +737,15 @@ reply: string, };
 /**
  * The most pressing first.
  */
-export type VerdictKind = "charged_twice" | "refund_owed" | "two_orders" | "disputed" | "refunding" | "hold" | "already_refunded" | "charged_once" | "not_charged" | "unconfirmed" | "several_customers" | "nothing_found";
+export type VerdictKind = "charged_twice"
+  | "refund_owed"
+  | "two_orders"
+  | "disputed"
+  | "refunding"
+  | "hold"
+  | "already_refunded"
+  | "charged_once"
+  | "not_charged"
+  | "unconfirmed"
+  | "several_customers"
+  | "nothing_found";

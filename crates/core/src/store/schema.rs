@@ -30,6 +30,10 @@ const MIGRATIONS: &[Migration] = migrations![
     "0003_schedule",
     "0004_payments",
     "0005_orders",
+    "0006_sources",
+    "0007_triage",
+    "0008_health",
+    "0009_team",
 ];
 
 pub const VERSION: i64 = MIGRATIONS.len() as i64;

@@ -22,6 +22,8 @@ fn generated_types_are_current() {
         files.values().flat_map(|file| file.lines().skip(1)).filter(|line| !line.starts_with("import "));
     let body: String = lines.map(|line| format!("{}\n", line.trim_end())).collect();
     let types = format!("// Generated from the Rust API by `make types`. Do not edit.\n{body}");
+    // One variant a line keeps changes readable.
+    let types = types.replace(" | { \"", "\n  | { \"").replace("\" | \"", "\"\n  | \"");
 
     if std::env::var_os("UNSTUCK_WRITE_TYPES").is_some() {
         fs::write(FILE, &types).unwrap();
