@@ -30,7 +30,7 @@ async fn the_opening_troubles_are_fixed_from_the_window() {
     window.sees(DETAILS, "Order Paid").await;
     eventually("order.paid", async || demo.list("received").await.into_iter().find(is_its_event)).await;
 
-    window.click(SIDEBAR, "Overview").await;
+    window.click(SIDEBAR, "Needs attention").await;
     window.click(MAIN, "Refund the extra $42.00").await;
     window.sees(DIALOG, &format!("{}, stays", opening["double_charge"]["keeper"].as_str().unwrap())).await;
     assert_eq!(demo.list("stripe/refunds").await.len(), 0);

@@ -19,7 +19,7 @@ async fn desk(db: &TestDb, stripe: &Stripe) -> Window {
 }
 
 async fn search(window: &Window, text: &str) {
-    window.press(&format!("{ESCAPE}/")).await;
+    window.press(&format!("{ESCAPE}s")).await;
     window.fill(text).await;
 }
 
@@ -71,7 +71,7 @@ async fn a_double_charge_is_found_refunded_and_answered_in_any_currency() {
     assert!(reply.starts_with("We refunded the extra charge of $42.00"), "{reply}");
     window.click(MAIN, "Copy the reply").await;
     window.sees(MAIN, "Copied").await;
-    window.press("/").await;
+    window.press("s").await;
     assert_eq!(window.paste().await, reply);
 }
 

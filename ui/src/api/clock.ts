@@ -31,11 +31,23 @@ function oldestStaleAnswer(): number | null {
   return times.length > 0 ? Math.min(...times) : null;
 }
 
-setInterval(() => {
+function tick() {
   now = Date.now() + clockOffset();
   staleSince = oldestStaleAnswer();
   listeners.forEach((listener) => listener());
-}, REFRESH_MS);
+}
+
+// Like the queries, it rests while the window is hidden. Coming back, what is old shows as old at once.
+let timer = setInterval(tick, REFRESH_MS);
+document.addEventListener("visibilitychange", () => {
+  clearInterval(timer);
+  if (document.hidden) return;
+  tick();
+  timer = setInterval(tick, REFRESH_MS);
+});
+queryClient.getQueryCache().subscribe((event) => {
+  if (staleSince !== null && event.type === "updated" && event.action.type === "success") tick();
+});
 
 function subscribe(listener: () => void) {
   listeners.add(listener);

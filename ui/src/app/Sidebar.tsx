@@ -6,21 +6,26 @@ import type { Overview, Situation } from "../api/generated";
 import { useOverview } from "../api/queries";
 import { compact } from "../parts/format";
 import { useKeys } from "../parts/keys";
-import { FaultPanel } from "./FaultPanel";
+import { later } from "../parts/later";
+import { toggleUtc, useUtc } from "../parts/zone";
 import { KeysDialog } from "./KeysDialog";
 import logo from "./logo.svg";
 import { go, HOMES, href, type Screen, useRoute } from "./route";
 import { NAVIGATION, SCREENS } from "./screens";
 import { ThemeButton } from "./ThemeButton";
 
+const FaultPanel = later(() => import("./FaultPanel").then((module) => module.FaultPanel));
+
 export function Sidebar({ situation }: { situation: Situation }) {
   const { screen: current } = useRoute();
   const overview = useOverview().data;
   const [dialog, setDialog] = useState<"keys" | "faults" | null>(null);
+  const utc = useUtc();
   const { faults } = situation;
   const faultsOn = faults?.filter((fault) => fault.on).length ?? 0;
   useKeys({
     ...Object.fromEntries(NAVIGATION.flat().map((screen) => [SCREENS[screen].key, () => go({ screen })])),
+    z: toggleUtc,
     "?": () => setDialog("keys"),
   });
 
@@ -54,6 +59,9 @@ export function Sidebar({ situation }: { situation: Situation }) {
       )}
       <footer>
         <Connection situation={situation} />
+        <button className="icon-button zone" title="Times in UTC (z)" aria-pressed={utc} onClick={toggleUtc}>
+          UTC
+        </button>
         <ThemeButton />
         <button className="icon-button" title="Keys (?)" aria-label="Keys" onClick={() => setDialog("keys")}>
           <Keyboard aria-hidden />
@@ -86,11 +94,11 @@ function Entry({ screen, current, overview }: { screen: Screen; current: boolean
 
 function Connection({ situation }: { situation: Situation }) {
   const live = useStaleSince() === null && situation.alerts !== null;
+  const engine = situation.engine === "sqlite" ? "SQLite" : "PostgreSQL";
   return (
-    <div className="connection" title={situation.database}>
+    <div className="connection" title={`${engine}: ${situation.database}`}>
       <span className="dot" data-tone={live ? "good" : "bad"} />
-      {live ? "Live" : "Not live"}
-      {live && <span className="faint">{situation.engine === "sqlite" ? "SQLite" : "PostgreSQL"}</span>}
+      {live ? "Up to date" : "Not live"}
     </div>
   );
 }

@@ -18,13 +18,18 @@ export type Screen =
 
 export interface Route {
   screen: Screen;
-  /** The list's filter. */
+  /** The list's filters. The times are in ISO 8601. */
   state?: string;
+  cause?: string;
+  place?: string;
+  from?: string;
+  to?: string;
+  /** The text that narrows a list, or that the support desk looks up. */
+  search?: string;
   /** The item in the detail pane. */
   kind?: Kind;
   id?: string;
-  /** At the support desk: the text searched for, and the customer picked among several. */
-  search?: string;
+  /** At the support desk: the customer picked among several. */
   customer?: string;
 }
 

@@ -3,13 +3,13 @@ import {
   Bot,
   CalendarClock,
   CreditCard,
-  Gauge,
   Headset,
   type LucideIcon,
   Package,
   ScrollText,
   SearchCheck,
   Send,
+  Siren,
 } from "lucide-react";
 import type { ComponentType } from "react";
 
@@ -25,8 +25,8 @@ import type { Screen } from "./route";
 
 export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: string; View: ComponentType }> =
   {
-    overview: { title: "Overview", icon: Gauge, key: "1", View: Overview },
-    support: { title: "Support desk", icon: Headset, key: "/", View: Support },
+    overview: { title: "Needs attention", icon: Siren, key: "1", View: Overview },
+    support: { title: "Support desk", icon: Headset, key: "s", View: Support },
     schedule: { title: "Schedule", icon: CalendarClock, key: "2", View: Schedule },
     outbox: { title: "Outbox", icon: Send, key: "3", View: Outbox },
     orders: { title: "Orders", icon: Package, key: "4", View: Orders },

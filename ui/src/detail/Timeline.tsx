@@ -5,6 +5,7 @@ import type { Command, Event } from "../api/generated";
 import { dayOf, label, TODAY } from "../parts/format";
 import { OUTCOME_TONES, ToneIcon } from "../parts/State";
 import { TimeOfDay } from "../parts/Time";
+import { useUtc } from "../parts/zone";
 
 /** What happened and what people did about it, oldest first. */
 export function Timeline({ events, commands }: { events: Event[]; commands: Command[] }) {
@@ -18,6 +19,7 @@ export function Timeline({ events, commands }: { events: Event[]; commands: Comm
     })),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const now = useNow();
+  useUtc();
   const days = entries.map(({ at }) => dayOf(Date.parse(at), now));
   const dated = days.some((day) => day !== TODAY);
 

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { Tone } from "../api/generated";
 import { label } from "../parts/format";
 import { ToneIcon } from "../parts/State";
-import { Ago } from "../parts/Time";
+import { Stamp } from "../parts/Time";
 
 interface Props {
   tone: Tone;
@@ -32,7 +32,7 @@ export function Row({ tone, state, title, context, why, at, onOpen, children }: 
         </span>
       </button>
       {children}
-      <Ago at={at} />
+      <Stamp at={at} />
     </div>
   );
 }

@@ -1,29 +1,54 @@
-import { Dialog } from "@base-ui/react/dialog";
 import { X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
 
 interface Props {
   title: string;
   onClose: () => void;
-  initialFocus?: Dialog.Popup.Props["initialFocus"];
+  initialFocus?: RefObject<HTMLElement | null>;
+  /** Replaces the usual look, and leaves out the heading. */
+  className?: string;
   children: ReactNode;
 }
 
-export function Modal({ title, onClose, initialFocus, children }: Props) {
+/** It has the focus before the next key arrives, and gives it back when it closes. */
+export function Modal({ title, onClose, initialFocus, className, children }: Props) {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    (initialFocus?.current ?? dialog)?.focus();
+    return () => dialog?.close();
+  }, [initialFocus]);
+
   return (
-    <Dialog.Root open onOpenChange={onClose}>
-      <Dialog.Portal>
-        <Dialog.Backdrop className="backdrop" />
-        <Dialog.Popup className="modal" initialFocus={initialFocus}>
+    <dialog
+      ref={ref}
+      role="dialog"
+      aria-label={title}
+      tabIndex={-1}
+      onCancel={(event) => {
+        event.preventDefault();
+        onClose();
+      }}
+      // Chromium closes it on a second Esc whatever `onCancel` says, even while a command is being sent.
+      onKeyDown={(event) => {
+        if (event.key !== "Escape") return;
+        event.preventDefault();
+        onClose();
+      }}
+      onPointerDown={(event) => event.target === event.currentTarget && onClose()}
+    >
+      <div className={className ?? "modal"}>
+        {!className && (
           <header>
-            <Dialog.Title>{title}</Dialog.Title>
-            <Dialog.Close className="icon-button" aria-label="Close">
+            <h2>{title}</h2>
+            <button className="icon-button" aria-label="Close" onClick={onClose}>
               <X aria-hidden />
-            </Dialog.Close>
+            </button>
           </header>
-          {children}
-        </Dialog.Popup>
-      </Dialog.Portal>
-    </Dialog.Root>
+        )}
+        {children}
+      </div>
+    </dialog>
   );
 }

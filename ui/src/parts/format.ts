@@ -1,8 +1,21 @@
+import { isUtc } from "./zone";
+
+/** Built on first use: each takes milliseconds, which the first paint does not have. */
+function inZone(options: Intl.DateTimeFormatOptions) {
+  const formats = new Map<boolean, Intl.DateTimeFormat>();
+  return (at: number, utc = isUtc()) => {
+    const format =
+      formats.get(utc) ?? new Intl.DateTimeFormat("en-GB", { ...options, timeZone: utc ? "UTC" : undefined });
+    formats.set(utc, format);
+    return format.format(at);
+  };
+}
+
 const whole = new Intl.NumberFormat("en-US");
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
-const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
-const day = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
-const dayAndYear = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
+const clock = inZone({ timeStyle: "medium" });
+const day = inZone({ day: "numeric", month: "short" });
+const dayAndYear = inZone({ dateStyle: "medium" });
 
 export const TODAY = "Today";
 
@@ -36,15 +49,15 @@ export function relative(at: number, now: number): string {
   return at > now ? `in ${largestUnit}` : `${largestUnit} ago`;
 }
 
-export const timeOfDay = (at: number) => clock.format(at);
+export const timeOfDay = (at: number) => (isUtc() ? `${clock(at)} UTC` : clock(at));
 
 export function dayOf(at: number, now: number): string {
-  const [then, today] = [new Date(at), new Date(now)];
-  if (then.toDateString() === today.toDateString()) return TODAY;
-  return (then.getFullYear() === today.getFullYear() ? day : dayAndYear).format(at);
+  const [then, today] = [dayAndYear(at), dayAndYear(now)];
+  if (then === today) return TODAY;
+  return then.slice(-4) === today.slice(-4) ? day(at) : then;
 }
 
-/** Local time, with the date unless it is today's. */
+/** The time, with the date unless it is today's. */
 export function moment(at: number, now: number): string {
   const date = dayOf(at, now);
   return date === TODAY ? timeOfDay(at) : `${date}, ${timeOfDay(at)}`;
@@ -52,5 +65,5 @@ export function moment(at: number, now: number): string {
 
 export function localAndUtc(at: number): string {
   const utc = new Date(at).toISOString().slice(0, -5).replace("T", " ");
-  return `${dayAndYear.format(at)}, ${clock.format(at)} local\n${utc} UTC`;
+  return `${dayAndYear(at, false)}, ${clock(at, false)} local\n${utc} UTC`;
 }

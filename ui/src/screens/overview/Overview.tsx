@@ -11,7 +11,7 @@ import { Tiles } from "./Tiles";
 export function Overview() {
   return (
     <>
-      <Heading title="Overview" />
+      <Heading title="Needs attention" />
       <div className="scroll">
         <Loaded query={useOverview()}>
           {(overview) => (

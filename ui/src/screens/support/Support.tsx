@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Headset, Search } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { useRef } from "react";
 
 import { ask } from "../../api/client";
 import type { Lookup, SupportAnswer, Tone } from "../../api/generated";
@@ -11,15 +11,16 @@ import { useKeys } from "../../parts/keys";
 import { Note } from "../../parts/Note";
 import { Empty, Loaded } from "../../parts/Placeholder";
 import { ToneIcon } from "../../parts/State";
+import { useTyped } from "../../parts/useTyped";
 import { StripeStatus } from "../money/StripeStatus";
 import { Answer } from "./Answer";
 import { usePairing } from "./usePairing";
 
-const TYPING_PAUSE_MS = 200;
-
 export function Support() {
   const { search = "" } = useRoute();
-  const [typed, setTyped] = useTyped(search);
+  const [typed, setTyped] = useTyped(search, (search) =>
+    location.replace(href({ screen: "support", search })),
+  );
   const box = useRef<HTMLInputElement>(null);
   const pairing = usePairing();
   const searching = search.trim() !== "";
@@ -32,7 +33,7 @@ export function Support() {
     mutationFn: (text: string) => ask({ type: "support", text, ask_stripe: true }),
     onSettled: refreshEverything,
   });
-  useKeys({ "/": () => box.current?.select() });
+  useKeys({ s: () => box.current?.select() }, { first: true });
 
   return (
     <>
@@ -89,29 +90,6 @@ export function Support() {
       )}
     </>
   );
-}
-
-/** The text in the box. It reaches the address once typing pauses, and follows the address in turn. */
-function useTyped(search: string) {
-  const [typed, setTyped] = useState(search);
-  const [sent, setSent] = useState(search);
-  const [seen, setSeen] = useState(search);
-  if (search !== seen) {
-    setSeen(search);
-    if (search !== sent) {
-      setTyped(search);
-      setSent(search);
-    }
-  }
-  useEffect(() => {
-    if (typed === sent) return;
-    const timer = setTimeout(() => {
-      setSent(typed);
-      location.replace(href({ screen: "support", search: typed }));
-    }, TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed, sent]);
-  return [typed, setTyped] as const;
 }
 
 const LOOKUP_TONES: Record<Lookup["state"], Tone> = {
