@@ -6,13 +6,11 @@ use clap::Parser;
 use tokio::sync::Mutex;
 use unstuck_core::Result;
 use unstuck_core::agent::Launch;
-use unstuck_core::api::{self, Api, Host};
+use unstuck_core::api::{Api, Host};
 use unstuck_core::config::Config;
 use unstuck_core::store::{Engine, Store};
 use unstuck_core::worker::presence;
 use unstuck_demo::Demo;
-
-use crate::notifications;
 
 /// Unstuck's window.
 #[derive(Parser)]
@@ -20,10 +18,10 @@ use crate::notifications;
 pub struct Options {
     /// The config file [default: unstuck.toml here, or in your config folder]
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// Open a simulated shop, with a database of its own
     #[arg(long, conflicts_with = "config")]
-    demo: bool,
+    pub demo: bool,
 }
 
 pub struct Backend {
@@ -60,7 +58,6 @@ impl Backend {
             true => Running::Demo(Demo::start().await?.into()),
             false => Running::Own(open(self.options.config.as_deref()).await?),
         };
-        tokio::spawn(api::watch_for_alerts(started.api(), notifications::start()));
         Ok(running.insert(started).api())
     }
 

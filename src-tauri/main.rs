@@ -1,10 +1,14 @@
-//! The desktop shell: a window, one IPC command, notifications and a clean exit.
+//! The desktop shell: a window, its IPC commands, notifications, the tray and a clean exit.
 
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
+mod alerts;
 mod assets;
 mod backend;
+mod instance;
 mod notifications;
+mod tray;
+mod window;
 
 use clap::Parser;
 use tauri::plugin::{self, TauriPlugin};
@@ -12,6 +16,17 @@ use tauri::{Manager, RunEvent, State, Url, Wry, async_runtime};
 use unstuck_core::api::{Caller, Request, Response};
 
 use backend::{Backend, Options};
+
+/// Unstuck's window.
+#[derive(Parser)]
+#[command(name = "unstuck-desktop", version)]
+struct Arguments {
+    #[command(flatten)]
+    options: Options,
+    /// Start in the tray, where the desktop has one
+    #[arg(long)]
+    hidden: bool,
+}
 
 #[tauri::command]
 async fn api(
@@ -29,23 +44,30 @@ fn stay_on_own_page() -> TauriPlugin<Wry> {
 }
 
 fn main() -> tauri::Result<()> {
-    let options = Options::parse();
+    let Arguments { options, hidden } = Arguments::parse();
     unstuck_cli::start_logging();
     let displays = ["DISPLAY", "WAYLAND_DISPLAY"].map(std::env::var_os);
     if cfg!(target_os = "linux") && displays.iter().flatten().all(|display| display.is_empty()) {
         eprintln!("No display was found. `unstuck agent`, `unstuck status` and `unstuck demo` need none.");
         std::process::exit(1);
     }
-    let app = tauri::Builder::default()
+    let mut context = tauri::generate_context!(assets = assets::Embedded);
+    context.config_mut().app.windows.iter_mut().for_each(|window| window.visible = !hidden);
+    let app = instance::set_up(&mut context, &options)
         .plugin(stay_on_own_page())
         .manage(Backend::new(options))
         .manage(Caller::local())
-        .invoke_handler(tauri::generate_handler![api])
-        .build(tauri::generate_context!(assets = assets::Embedded))?;
+        .invoke_handler(tauri::generate_handler![api, alerts::desktop])
+        .on_window_event(window::hide_instead_of_closing)
+        .setup(|app| {
+            tray::create(app.handle());
+            window::reveal_whenever_the_tray_goes(app.handle().clone());
+            Ok(())
+        })
+        .build(context)?;
 
-    // The database opens while the page loads. The page reports a failure, since it asks too.
-    let handle = app.handle().clone();
-    async_runtime::spawn(async move { handle.state::<Backend>().api().await.map(drop) });
+    app.manage(alerts::Muted::load(app.handle())?);
+    async_runtime::spawn(alerts::watch(app.handle().clone()));
     let handle = app.handle().clone();
     async_runtime::spawn(async move {
         unstuck_cli::stop_signal()?.cancelled().await;
@@ -54,6 +76,10 @@ fn main() -> tauri::Result<()> {
     });
 
     app.run(|app, event| {
+        #[cfg(target_os = "macos")]
+        if let RunEvent::Reopen { .. } = event {
+            window::reveal(app);
+        }
         if let RunEvent::Exit = event {
             async_runtime::block_on(app.state::<Backend>().stop());
         }

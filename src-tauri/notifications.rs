@@ -1,27 +1,60 @@
-use std::sync::mpsc;
+//! Desktop notifications. Showing one and waiting for its click both block, so each has a thread.
 
-use notify_rust::Notification;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use notify_rust::{Notification, NotificationResponse};
+use tauri::AppHandle;
+use tokio::sync::oneshot;
 use unstuck_core::api::Notice;
+use unstuck_core::item::Problem;
+use unstuck_core::{Error, Result};
 
-/// Returns a function that queues a desktop notification. Showing one blocks, so a thread does that.
-pub fn start() -> impl FnMut(Notice) {
-    let (queue, notices) = mpsc::channel();
-    std::thread::spawn(move || notices.into_iter().for_each(show));
-    move |notice| drop(queue.send(notice))
+use crate::window;
+
+/// Critical notifications never expire. Past this many left on screen, new ones take no click.
+const MOST_WAITING: usize = 50;
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+
+/// Ends once the desktop has taken it. A click brings the window up, on the notice's item.
+pub async fn show(app: AppHandle, notice: Notice) -> Result<()> {
+    let (shown, answer) = oneshot::channel();
+    std::thread::spawn(move || match compose(&notice).show() {
+        Ok(handle) => {
+            let _ = shown.send(Ok(()));
+            if WAITING.fetch_add(1, Ordering::Relaxed) < MOST_WAITING {
+                let _ =
+                    handle.wait_for_response(|response: &_| open_on_click(&app, response, &notice.problem));
+            }
+            WAITING.fetch_sub(1, Ordering::Relaxed);
+        }
+        Err(error) => {
+            tracing::warn!("The desktop did not show the alert \"{}\": {error}", notice.title);
+            let _ = shown.send(Err(error.to_string()));
+        }
+    });
+    answer.await.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
+        Error::fault(format!(
+            "This desktop cannot show notifications, so alerts appear only in this window. It said: {cause}"
+        ))
+    })
 }
 
-fn show(notice: Notice) {
+fn open_on_click(app: &AppHandle, response: &NotificationResponse, problem: &Problem) {
+    if !matches!(response, NotificationResponse::Closed(_)) {
+        window::open_at(app, problem);
+    }
+}
+
+fn compose(notice: &Notice) -> Notification {
     let mut notification = Notification::new();
-    notification.appname("Unstuck").summary(&notice.title).body(&notice.body);
+    notification.appname("Unstuck").summary(&notice.title).body(&notice.body).action("default", "Show");
     #[cfg(all(unix, not(target_os = "macos")))]
     {
         // These servers read the body, but not the summary, as markup.
         notification.body(&notice.body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-        if notice.severity == unstuck_core::item::Severity::Critical {
+        if notice.problem.severity == unstuck_core::item::Severity::Critical {
             notification.urgency(notify_rust::Urgency::Critical);
         }
     }
-    if let Err(error) = notification.show() {
-        tracing::warn!("The desktop did not show the alert \"{}\": {error}", notice.title);
-    }
+    notification
 }

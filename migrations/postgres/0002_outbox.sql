@@ -56,6 +56,8 @@ CREATE TABLE unstuck_destinations (
     pruned          BIGINT NOT NULL DEFAULT 0,
     paused_because  TEXT,
     down_since      BIGINT,
+    -- The last failure lay with the destination for certain, not with a message.
+    unreachable     BIGINT NOT NULL DEFAULT 0,
     -- The length of all its past outages.
     downtime        BIGINT NOT NULL DEFAULT 0,
     last_error      TEXT,

@@ -61,20 +61,41 @@ CREATE TABLE unstuck_command_outcomes (
 CREATE INDEX unstuck_command_outcomes_command ON unstuck_command_outcomes (command_id, id);
 
 CREATE TABLE unstuck_alerts (
-    id              INTEGER PRIMARY KEY,
-    key             TEXT NOT NULL,
+    id              INTEGER PRIMARY KEY AUTOINCREMENT,
+    key             TEXT NOT NULL UNIQUE,
+    -- Names it to outside services, which several databases may share.
+    public_id       TEXT NOT NULL,
     incident        BIGINT NOT NULL,
+    category        TEXT NOT NULL,
     severity        TEXT NOT NULL,
     title           TEXT NOT NULL,
     detail          TEXT NOT NULL,
     look_at         TEXT,
     look_at_state   TEXT,
     look_at_id      TEXT,
+    occasion        BIGINT NOT NULL,
     occurrences     BIGINT NOT NULL DEFAULT 1,
     version         BIGINT NOT NULL DEFAULT 1,
+    -- Its latest opening, and for how long it had been resolved before that.
     opened_at       BIGINT NOT NULL,
+    quiet_before    BIGINT,
+    raised_at       BIGINT NOT NULL,
     seen_at         BIGINT NOT NULL,
     acknowledged_at BIGINT,
+    snoozed_until   BIGINT,
+    -- When its problem went away.
+    cleared_at      BIGINT,
     resolved_at     BIGINT
 );
-CREATE UNIQUE INDEX unstuck_alerts_open ON unstuck_alerts (key) WHERE resolved_at IS NULL;
+CREATE INDEX unstuck_alerts_newest ON unstuck_alerts (opened_at, id);
+CREATE INDEX unstuck_alerts_unresolved ON unstuck_alerts (opened_at, id) WHERE resolved_at IS NULL;
+
+CREATE TABLE unstuck_alert_events (
+    alert_id BIGINT NOT NULL,
+    change   TEXT NOT NULL,
+    at       BIGINT NOT NULL,
+    -- For a resolution: how long the problem lasted.
+    lasted   BIGINT
+);
+CREATE INDEX unstuck_alert_events_alert ON unstuck_alert_events (alert_id, at);
+CREATE INDEX unstuck_alert_events_age ON unstuck_alert_events (at);

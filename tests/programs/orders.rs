@@ -50,7 +50,7 @@ async fn charged_twice(db: &TestDb, stripe: &Stripe, unstuck: &Unstuck) -> (Proc
 
 async fn first_sweep(unstuck: &Unstuck) {
     eventually("the first sweep", async || {
-        unstuck.json(&["status"]).await["stripe"]["swept_at"].as_str().map(drop)
+        unstuck.run(&["--json", "status"]).await.json()["stripe"]["swept_at"].as_str().map(drop)
     })
     .await;
 }

@@ -79,14 +79,20 @@ async fn a_trip_while_the_database_hangs_is_still_told_and_later_recorded() {
     let api = Api::new(store.clone(), Host::new(launch, None));
     api.host().start_agent(&store).unwrap();
     let (notify, notices) = std::sync::mpsc::channel();
-    let _watching = tokio::spawn(watch_for_alerts(api.clone(), move |notice| drop(notify.send(notice))));
+    let watched = api.clone();
+    let _watching = tokio::spawn(async move {
+        let source = || async { Ok(watched.situation().await) };
+        watch_for_alerts(source, |_| true, |_, notice| drop(notify.send(notice))).await;
+    });
     let first = live_agent(&db, None).await;
 
     proxy.hang();
     eventually("the agent to end", async || kill(first, None).err()).await;
     let mut told = String::new();
     eventually("both alerts", async || {
-        told.extend(notices.try_iter().map(|notice| format!("{}\n{}\n", notice.title, notice.body)));
+        told.extend(
+            notices.try_iter().flatten().map(|notice| format!("{}\n{}\n", notice.title, notice.body)),
+        );
         let together = told.contains("And 1 more alert");
         (together || told.contains("Watchdog tripped") && told.contains("The database is unreachable"))
             .then_some(())

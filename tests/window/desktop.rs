@@ -66,6 +66,20 @@ impl Desktop {
         self.home.path().join(name)
     }
 
+    pub fn variable(&self, name: &str) -> &str {
+        &self.environment.iter().find(|(each, _)| *each == name).unwrap().1
+    }
+
+    /// Ends one of the programs that this desktop started.
+    pub fn stop(&mut self, name: &str) {
+        let is_it = |program: &mut Child| {
+            fs::read_to_string(format!("/proc/{}/comm", program.id())).is_ok_and(|its| its.trim() == name)
+        };
+        let mut program = self.programs.extract_if(.., is_it).next().unwrap();
+        program.kill().unwrap();
+        program.wait().unwrap();
+    }
+
     /// Waits until dunst has received a notification with this text.
     pub async fn notified(&self, text: &str) {
         eventually(&format!("dunst to receive `{text}`"), async || {
@@ -90,7 +104,7 @@ impl Desktop {
         eventually("the app to end", async || (!is_ours(&process.path())).then_some(())).await;
     }
 
-    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
             .envs(self.environment.iter().cloned())

@@ -2,10 +2,12 @@
 
 #![cfg(target_os = "linux")]
 
+mod alerts;
 mod demo;
 mod desktop;
 mod outbox;
 mod schedule;
 mod shell;
 mod support;
+mod tray;
 mod window;

@@ -97,6 +97,12 @@ impl Window {
         self.post("/actions", json!({ "actions": [keyboard] })).await.unwrap();
     }
 
+    /// Presses Ctrl+W. The app may be gone before WebDriver answers.
+    pub async fn close(&self) {
+        let script = "dispatchEvent(new KeyboardEvent('keydown', { key: 'w', ctrlKey: true }))";
+        let _ = self.run(script, json!([])).await;
+    }
+
     /// Types into the field that has, or is about to get, the focus.
     pub async fn fill(&self, text: &str) {
         let field = eventually("a field to get the focus", async || {

@@ -5,8 +5,11 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 
+import { listenToDesktop } from "./api/desktop";
 import { queryClient } from "./api/queries";
 import { App } from "./app/App";
+
+listenToDesktop();
 
 const root = document.getElementById("root");
 if (root) {

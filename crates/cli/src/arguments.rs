@@ -8,7 +8,7 @@ use unstuck_core::item::Kind;
 #[command(
     name = "unstuck",
     version,
-    after_help = "Exit codes: 0 done, 1 fault, 2 usage or config, 3 refused."
+    after_help = "Exit codes: 0 done, 1 fault, 2 usage or config, 3 refused, 4 unhealthy (status)."
 )]
 pub struct Arguments {
     /// The config file [default: unstuck.toml, here or in your config folder]
@@ -31,7 +31,7 @@ pub enum Subcommand {
     Agent(Agent),
     /// Run a simulated shop with faults to fix, apart from your own config and keys
     Demo,
-    /// Show alerts, counts, destinations and agents
+    /// Show what is wrong, counts, destinations and agents. Exits with 4 if anything is wrong
     Status,
     /// List items, newest first
     List(List),
@@ -65,6 +65,8 @@ pub enum Subcommand {
     Forget(Target),
     /// Mark an alert as seen
     Acknowledge(Target),
+    /// Set an alert aside for an hour, or a snoozed one for a day
+    Snooze(Target),
     /// Count an order's current step as done
     Finish(Target),
     /// Close a finding that needs no action
@@ -131,7 +133,7 @@ pub struct Target {
     #[arg(value_parser = pasted)]
     pub id: String,
 
-    /// Why, for the audit log. Only run, pause, resume and acknowledge can do without
+    /// Why, for the audit log. Only run, pause, resume, acknowledge and snooze can do without
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
 

@@ -1,11 +1,10 @@
-//! `status`, `list` and `show`.
+//! `list` and `show`.
 
 use std::fmt::Write;
 
-use serde::Serialize;
 use serde_json::Value;
 use unstuck_core::Result;
-use unstuck_core::api::{AnyDetail, AnyItem, Overview, Situation};
+use unstuck_core::api::{AnyDetail, AnyItem};
 use unstuck_core::commands::Command;
 use unstuck_core::item::{Kind, ListQuery, Page};
 use unstuck_core::worker::presence::{Agent, AgentState};
@@ -13,57 +12,6 @@ use unstuck_core::worker::presence::{Agent, AgentState};
 use crate::arguments::{List, Listed};
 use crate::output::table;
 use crate::{Client, ask};
-
-#[derive(Serialize)]
-struct Status {
-    #[serde(flatten)]
-    situation: Situation,
-    #[serde(flatten)]
-    overview: Overview,
-}
-
-pub async fn status(client: &Client) -> Result<()> {
-    let status = Status { overview: ask!(client, Overview), situation: ask!(client, Situation) };
-    client.output.print(&status, |Status { situation, overview }| {
-        let agents: Vec<_> = overview.agents.iter().map(|agent| agent.name.as_str()).collect();
-        let mut text =
-            format!("Database: {}\nAgents: {}\n\n", situation.database, or_none(agents.join(", ")));
-        let stored = situation.alerts.iter().flatten().map(|alert| &alert.facts.problem);
-        for problem in situation.local_alerts.iter().chain(stored) {
-            let _ = writeln!(
-                text,
-                "{}: {}\n  {}\n",
-                problem.severity.as_str().to_uppercase(),
-                problem.title,
-                problem.detail
-            );
-        }
-        text += &table(
-            ["KIND", "STATES"],
-            overview.counts.iter().map(|counts| {
-                let states = counts.states.iter().filter(|state| state.count > 0);
-                let states: Vec<_> = states.map(|state| format!("{} {}", state.count, state.state)).collect();
-                [counts.kind.to_string(), or_none(states.join(", "))]
-            }),
-        );
-        text += &crate::money::summary(overview);
-        if !overview.destinations.is_empty() {
-            let rows = overview.destinations.iter().map(|item| {
-                let (facts, rate) = (&item.facts, |rate: f64| format!("{rate:.1}/s"));
-                [
-                    item.id.clone(),
-                    item.state.clone(),
-                    facts.backlog.to_string(),
-                    rate(facts.in_per_second),
-                    rate(facts.out_per_second),
-                ]
-            });
-            let _ = write!(text, "\n\n{}", table(["DESTINATION", "STATE", "BACKLOG", "IN", "OUT"], rows));
-        }
-        text
-    });
-    Ok(())
-}
 
 pub async fn list(client: &Client, List { what, state, limit }: List) -> Result<()> {
     match what {
@@ -219,8 +167,4 @@ fn in_one_line(value: &Value) -> Option<String> {
     let setting =
         || Some(format!("{}: {}", value[0].as_str()?, value[1].as_str()?)).filter(|_| value[2].is_null());
     amount().or_else(item).or_else(step).or_else(setting).or_else(|| field("in_words").map(str::to_owned))
-}
-
-fn or_none(text: String) -> String {
-    if text.is_empty() { "none".into() } else { text }
 }

@@ -8,6 +8,7 @@ mod inspect;
 mod migrate;
 mod money;
 mod output;
+mod status;
 mod support;
 mod trigger;
 mod wrap;
@@ -30,6 +31,7 @@ use self::output::Output;
 const FAULT: u8 = 1;
 const USAGE: u8 = 2;
 const REFUSED: u8 = 3;
+const UNHEALTHY: u8 = 4;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -63,7 +65,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Subcommand::Migrate => migrate::run(&config()?, output).await?,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
         Subcommand::Demo => demo::run(output).await?,
-        Subcommand::Status => inspect::status(&client()?).await?,
+        Subcommand::Status => return status::run(&client()?).await,
         Subcommand::List(list) => inspect::list(&client()?, list).await?,
         Subcommand::Show { kind, id } => inspect::show(&client()?, kind, id).await?,
         Subcommand::Retry(target) => return command::run(&client()?, Verb::Retry, target).await,
@@ -78,6 +80,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target).await,
         Subcommand::Forget(target) => return command::run(&client()?, Verb::Forget, target).await,
         Subcommand::Acknowledge(target) => return command::run(&client()?, Verb::Acknowledge, target).await,
+        Subcommand::Snooze(target) => return command::run(&client()?, Verb::Snooze, target).await,
         Subcommand::Finish(target) => return command::run(&client()?, Verb::Finish, target).await,
         Subcommand::Dismiss(target) => return command::run(&client()?, Verb::Dismiss, target).await,
         Subcommand::Support(search) => support::search(&client()?, search).await?,

@@ -62,14 +62,18 @@ export type AgentState = "alive"
 
 export type AlertFacts = {
 /**
- * How often an incident has happened since the alert opened.
+ * How often it has happened, reopenings included.
  */
-occurrences: number, seen_at: Timestamp, acknowledged_at: Timestamp | null, resolved_at: Timestamp | null,
+occurrences: number,
 /**
- * The same for as long as it is the same problem: `category:what`. Many items with one cause are
+ * When it last called for attention: it opened, happened again, or its snooze ran out.
+ */
+raised_at: Timestamp, seen_at: Timestamp, acknowledged_at: Timestamp | null, snoozed_until: Timestamp | null, resolved_at: Timestamp | null,
+/**
+ * The same for as long as it is the same problem: `trouble:what`. Many items with one cause are
  * one problem.
  */
-key: string, severity: Severity, title: string,
+key: string, category: Category, severity: Severity, title: string,
 /**
  * The cause, and what to do about it.
  */
@@ -77,7 +81,11 @@ detail: string,
 /**
  * Where to look: a list, narrowed to a state or to one item.
  */
-look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
+look_at: Kind | null, look_at_state: string | null, look_at_id: string | null,
+/**
+ * Rises when the problem happens anew while it lasts, so that people are told again.
+ */
+occasion: number, };
 
 export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
   | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore>
@@ -103,6 +111,17 @@ export type AnyItem = { "kind": "run" } & Item<RunFacts>
  * `message` is a sentence for a person, and names the cause.
  */
 export type ApiError = { code: ErrorCode, message: string, };
+
+/**
+ * What an alert is about. People and channels choose theirs by it.
+ */
+export type Category = "agents"
+  | "database"
+  | "schedule"
+  | "outbox"
+  | "orders"
+  | "payments"
+  | "sources";
 
 export type ChargePair = { stays: Item<PaymentFacts>, extra: Item<PaymentFacts>, };
 
@@ -161,7 +180,11 @@ in_per_second: number, out_per_second: number,
 /**
  * At these rates. Absent when the backlog is not draining.
  */
-drains_in_seconds: number | null, down_since: Timestamp | null, last_error: string | null, };
+drains_in_seconds: number | null, down_since: Timestamp | null,
+/**
+ * It is down for certain. Otherwise its messages may be the cause.
+ */
+unreachable: boolean, last_error: string | null, };
 
 export type Detail<Facts, More> = { more: More,
 /**
@@ -408,10 +431,10 @@ related: Array<Item<PaymentFacts>>, };
  */
 export type Problem = {
 /**
- * The same for as long as it is the same problem: `category:what`. Many items with one cause are
+ * The same for as long as it is the same problem: `trouble:what`. Many items with one cause are
  * one problem.
  */
-key: string, severity: Severity, title: string,
+key: string, category: Category, severity: Severity, title: string,
 /**
  * The cause, and what to do about it.
  */
@@ -419,7 +442,11 @@ detail: string,
 /**
  * Where to look: a list, narrowed to a state or to one item.
  */
-look_at: Kind | null, look_at_state: string | null, look_at_id: string | null, };
+look_at: Kind | null, look_at_state: string | null, look_at_id: string | null,
+/**
+ * Rises when the problem happens anew while it lasts, so that people are told again.
+ */
+occasion: number, };
 
 export type ProviderStatus = {
 /**
@@ -720,6 +747,7 @@ export type Verb = "retry"
   | "resume"
   | "forget"
   | "acknowledge"
+  | "snooze"
   | "finish"
   | "dismiss"
   | "pair";

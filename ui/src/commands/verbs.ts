@@ -10,4 +10,5 @@ export const VERB_KEYS: Partial<Record<Verb, string>> = {
   resume: "u",
   dismiss: "d",
   acknowledge: "a",
+  snooze: "z",
 };

@@ -3,25 +3,32 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use crate::item::Problem;
-use crate::store::{Db, Query, Tx, sql};
-use crate::worker::{Loop, Worker, registry};
+use super::transition;
+use crate::config::AlertSettings;
+use crate::item::{Category, Problem};
+use crate::store::{Db, Tx, sql};
+use crate::time::Timestamp;
+use crate::worker::{Loop, Worker, presence, registry};
 use crate::{Result, orders, outbox, schedule};
 
 const PAUSE: Duration = Duration::from_secs(2);
-/// A problem that returns within this time is the same alert, and notifies nobody again.
-const SETTLE: Duration = Duration::from_secs(5);
+/// Longer than any agent's pause, so that where agents' thresholds differ the strictest holds.
+const GONE_AFTER: Duration = Duration::from_secs(5);
+/// A little longer than the Health screen looks back.
+const KEEP_RESOLVED: Duration = Duration::from_secs(92 * 86_400);
+const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 
 /// The loop that keeps condition alerts in step with the modules' problems.
 pub struct Raiser {
     worker: Worker,
     /// The registry's stamp when it last had no problem.
     registry_sound_at: Option<Vec<String>>,
+    next_pruning: Timestamp,
 }
 
 impl Raiser {
     pub fn new(worker: &Worker) -> Self {
-        Self { worker: worker.clone(), registry_sound_at: None }
+        Self { worker: worker.clone(), registry_sound_at: None, next_pruning: Timestamp(0) }
     }
 
     async fn registry_problems(&mut self, db: &mut Db) -> Result<Vec<Problem>> {
@@ -41,71 +48,74 @@ impl Loop for Raiser {
     fn pass(&mut self) -> BoxFuture<'_, Result<Duration>> {
         Box::pin(async {
             let mut db = self.worker.store.read().await?;
-            let mut problems = problems(&mut db).await?;
+            let mut problems = problems(&mut db, &self.worker.config.alerts).await?;
             problems.extend(self.registry_problems(&mut db).await?);
             let open: Vec<Problem> =
                 sql("SELECT * FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0")
                     .all(&mut db)
                     .await?;
+            let now = db.now().await?;
             drop(db);
             if !(problems.is_empty() && open.is_empty()) {
                 let mut tx = self.worker.store.write().await?;
-                keep_in_step(&mut tx, problems, open).await?;
+                keep_in_step(&mut tx, problems, open, self.worker.config.alerts.settle.0).await?;
                 tx.commit().await?;
+            }
+            if now >= self.next_pruning {
+                let mut tx = self.worker.store.write().await?;
+                prune(&mut tx, now - KEEP_RESOLVED).await?;
+                tx.commit().await?;
+                self.next_pruning = now + PRUNE_EVERY;
             }
             Ok(PAUSE)
         })
     }
 }
 
-async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
-    let mut problems = outbox::problems(db).await?;
-    problems.extend(schedule::problems(db).await?);
+async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
+    let mut problems = presence::problems(db).await?;
+    problems.extend(Category::Outbox.of(outbox::problems(db, settings).await?));
+    problems.extend(Category::Schedule.of(schedule::problems(db, settings).await?));
     problems.extend(orders::problems(db).await?);
     Ok(problems)
 }
 
-async fn keep_in_step(tx: &mut Tx, mut problems: Vec<Problem>, open: Vec<Problem>) -> Result<()> {
+async fn keep_in_step(
+    tx: &mut Tx,
+    mut problems: Vec<Problem>,
+    open: Vec<Problem>,
+    settle: Duration,
+) -> Result<()> {
     // One order for every agent, so that their writes cannot deadlock.
     problems.sort_by(|a, b| a.key.cmp(&b.key));
     let open: HashMap<_, _> = open.iter().map(|problem| (&problem.key, problem)).collect();
     for problem in problems.iter().filter(|problem| open.get(&problem.key) != Some(problem)) {
-        upsert(problem, false).execute(tx).await?;
+        transition::raise(tx, problem, false).await?;
     }
     let unlocked = |condition| {
         format!(
-            "id IN (SELECT id FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0 AND {condition} @lock_or_skip)"
+            "SELECT id FROM unstuck_alerts WHERE resolved_at IS NULL AND incident = 0 AND {condition} @lock_or_skip"
         )
     };
+    let change = |assignments, condition| {
+        sql(format!("UPDATE unstuck_alerts SET {assignments} WHERE id IN ({})", unlocked(condition)))
+    };
     let keys = problems.into_iter().map(|problem| problem.key);
-    let seen = format!("UPDATE unstuck_alerts SET seen_at = @now WHERE {}", unlocked("key @in(key)"));
-    sql(seen).texts("key", keys.clone()).execute(tx).await?;
-    let ended = unlocked("seen_at < @now - $1 AND NOT (key @in(key))");
-    let resolve =
-        format!("UPDATE unstuck_alerts SET resolved_at = @now, version = version + 1 WHERE {ended}");
-    sql(resolve).bind(SETTLE).texts("key", keys).execute(tx).await.map(drop)
+    change("seen_at = @now, cleared_at = NULL", "key @in(key)").texts("key", keys).execute(tx).await?;
+    let gone = change("cleared_at = seen_at", "cleared_at IS NULL AND seen_at < @now - $1");
+    gone.bind(GONE_AFTER).execute(tx).await?;
+    let settled =
+        unlocked("cleared_at IS NOT NULL AND (coalesce(quiet_before, $1) >= $1 OR cleared_at < @now - $1)");
+    let settled = sql(settled).bind(settle).values(tx).await?;
+    transition::resolve(tx, settled).await
 }
 
-/// Records something that happened. While an alert with its key is open, that one counts it instead.
-pub async fn incident(tx: &mut Tx, problem: &Problem) -> Result<()> {
-    upsert(problem, true).execute(tx).await.map(drop)
-}
-
-fn upsert(problem: &Problem, incident: bool) -> Query {
-    sql("INSERT INTO unstuck_alerts
-           (key, incident, severity, title, detail, look_at, look_at_state, look_at_id, opened_at, seen_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, @now, @now)
-         ON CONFLICT (key) WHERE resolved_at IS NULL DO UPDATE SET
-           severity = excluded.severity, title = excluded.title, detail = excluded.detail,
-           look_at = excluded.look_at, look_at_state = excluded.look_at_state, look_at_id = excluded.look_at_id,
-           seen_at = excluded.seen_at, occurrences = unstuck_alerts.occurrences + excluded.incident,
-           version = unstuck_alerts.version + excluded.incident")
-    .bind(&problem.key)
-    .bind(incident)
-    .bind(problem.severity)
-    .bind(&problem.title)
-    .bind(&problem.detail)
-    .bind(problem.look_at.map(|kind| kind.as_str()))
-    .bind(problem.look_at_state.as_ref())
-    .bind(problem.look_at_id.as_ref())
+async fn prune(tx: &mut Tx, before: Timestamp) -> Result<()> {
+    for statement in [
+        "DELETE FROM unstuck_alert_events WHERE at < $1",
+        "DELETE FROM unstuck_alerts WHERE id IN (SELECT id FROM unstuck_alerts WHERE resolved_at < $1 @lock_or_skip)",
+    ] {
+        sql(statement).bind(before).execute(tx).await?;
+    }
+    Ok(())
 }

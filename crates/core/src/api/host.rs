@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::agent::{Launch, Supervision, Supervisor};
@@ -10,7 +10,7 @@ use crate::store::Store;
 use crate::{Error, Result};
 
 /// A fault that the demo can switch on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Fault {
     pub name: String,
     pub label: String,

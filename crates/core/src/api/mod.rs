@@ -3,6 +3,7 @@
 mod host;
 mod kinds;
 mod lookout;
+mod notices;
 mod overview;
 mod support;
 
@@ -13,7 +14,8 @@ use ts_rs::TS;
 
 pub use host::{DemoControls, Fault, Host};
 pub use kinds::{AnyDetail, AnyItem, Detail};
-pub use lookout::{Notice, Situation, watch_for_alerts};
+pub use lookout::Situation;
+pub use notices::{Notice, Notices, watch_for_alerts};
 pub use overview::{KindCounts, Overview};
 
 use crate::Result;
@@ -123,9 +125,13 @@ impl Api {
         &self.host
     }
 
+    pub async fn situation(&self) -> Situation {
+        lookout::situation(self).await
+    }
+
     pub async fn handle(&self, caller: &Caller, request: Request) -> Result<Response> {
         Ok(match request {
-            Request::Situation => Response::Situation(lookout::situation(self).await),
+            Request::Situation => Response::Situation(self.situation().await),
             Request::Overview => Response::Overview(overview::overview(self.store().await?).await?),
             Request::List { kind, query } => {
                 Response::List(kinds::list(&mut self.read().await?, kind, &query).await?)

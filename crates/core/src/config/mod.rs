@@ -1,6 +1,7 @@
 //! The config file. Only what it defines is ever run: no command line or address comes from the database.
 
 mod activity;
+mod alerts;
 mod cron;
 mod destination;
 mod explain;
@@ -16,6 +17,7 @@ use directories::ProjectDirs;
 use serde::{Deserialize, Deserializer};
 
 pub use activity::{Activity, Argv, HttpCall, HttpMethod, MissedPolicy, Rules, ScheduleSettings, Task};
+pub use alerts::{AlertFilter, AlertSettings, PagerDutySettings, SlackSettings};
 pub use cron::Timing;
 pub use destination::{Destination, Kafka, Target, TopicPattern};
 pub use flow::{Flow, Step, StepTask};
@@ -40,6 +42,7 @@ pub struct Config {
     pub folder: PathBuf,
     database: Option<Location>,
     pub agent: AgentSettings,
+    pub alerts: AlertSettings,
     pub outbox: OutboxSettings,
     #[serde(rename = "destination", deserialize_with = "sections")]
     pub destinations: Vec<Destination>,
@@ -108,6 +111,7 @@ impl Config {
                 "`watchdog` under [agent] must be at least 2s, or it trips on an idle agent",
             ));
         }
+        unique("alerts.slack]] or [[alerts.pagerduty", config.alerts.channel_names())?;
         unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
         unique("flow", config.flows.iter().map(|flow| &flow.name))?;
         Ok(Self { folder: folder.to_owned(), ..config })

@@ -61,7 +61,7 @@ fn metadata_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D:
     Ok(key)
 }
 
-fn address_fit_for_a_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<HttpUrl, D::Error> {
+pub(super) fn address_fit_for_a_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<HttpUrl, D::Error> {
     let address = HttpUrl::deserialize(deserializer)?;
     let on_this_machine = match address.0.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),

@@ -1,4 +1,4 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::store::text_enum;
@@ -16,6 +16,7 @@ text_enum! {
         /// Removes a definition that no config has any more.
         Forget = "forget",
         Acknowledge = "acknowledge",
+        Snooze = "snooze",
         /// Counts an order's current step as done.
         Finish = "finish",
         Dismiss = "dismiss",
@@ -26,12 +27,12 @@ text_enum! {
 
 impl Verb {
     pub fn needs_reason(self) -> bool {
-        !matches!(self, Self::Run | Self::Pause | Self::Resume | Self::Acknowledge)
+        !matches!(self, Self::Run | Self::Pause | Self::Resume | Self::Snooze | Self::Acknowledge)
     }
 }
 
 /// A command as it stands for one item. The window shows these and holds no state rules of its own.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Action {
     pub verb: Verb,
     /// The button's text.

@@ -5,13 +5,13 @@ pub mod outcome;
 mod page;
 mod problem;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use action::{Action, Instruction, Verb};
 pub use outcome::{CommandState, Outcome};
 pub use page::{ListQuery, Page, StateCount};
-pub use problem::{Problem, Severity};
+pub use problem::{Category, Problem, Severity};
 
 use crate::Result;
 use crate::store::{Db, Tx, text_enum};
@@ -50,7 +50,7 @@ text_enum! {
     }
 }
 
-#[derive(Debug, Clone, Serialize, TS)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct Item<Facts> {
     pub id: String,
     pub state: String,

@@ -6,7 +6,7 @@ use super::plan::Plans;
 use super::table;
 use crate::Result;
 use crate::cause::{count_of, readable};
-use crate::item::{Kind, Problem, Severity};
+use crate::item::{Category, Kind, Problem, Severity};
 use crate::payments::{self, Money};
 use crate::store::{Db, sql};
 
@@ -15,11 +15,11 @@ const AWAITS_FIRST_CHECK: &str = "coalesce(check_at, 0) BETWEEN @now - 30000 AND
 const MOST_FLOWS: usize = 100;
 
 pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
-    let mut problems = payments::problems(db).await?;
-    problems.extend(stuck(db, OrderState::Stuck).await?);
-    problems.extend(stuck(db, OrderState::UndoStuck).await?);
-    problems.extend(findings(db).await?);
-    problems.extend(unknown_flows(db).await?);
+    let mut problems = Vec::from_iter(Category::Payments.of(payments::problems(db).await?));
+    problems.extend(Category::Orders.of(stuck(db, OrderState::Stuck).await?));
+    problems.extend(Category::Orders.of(stuck(db, OrderState::UndoStuck).await?));
+    problems.extend(Category::Payments.of(findings(db).await?));
+    problems.extend(Category::Orders.of(unknown_flows(db).await?));
     Ok(problems)
 }
 
@@ -70,7 +70,8 @@ async fn findings(db: &mut Db) -> Result<Vec<Problem>> {
         };
         let severity = if kind.is_certain() { Severity::Critical } else { Severity::Warning };
         let problem =
-            Problem::new(format!("findings:{kind}"), severity, title, format!("{sentence} {advice}"));
+            Problem::new(format!("findings:{kind}"), severity, title, format!("{sentence} {advice}"))
+                .on_occasion(id);
         if count == 1 {
             problem.about_item(Kind::Finding, id.to_string())
         } else {

@@ -50,6 +50,8 @@ pub struct DestinationFacts {
     /// At these rates. Absent when the backlog is not draining.
     pub drains_in_seconds: Option<f64>,
     pub down_since: Option<Timestamp>,
+    /// It is down for certain. Otherwise its messages may be the cause.
+    pub unreachable: bool,
     pub last_error: Option<String>,
 }
 
@@ -65,6 +67,8 @@ struct Row {
     now: Timestamp,
     paused_because: Option<String>,
     down_since: Option<Timestamp>,
+    #[sqlx(try_from = "Flag")]
+    unreachable: bool,
     last_error: Option<String>,
     #[sqlx(try_from = "Flag")]
     offered: bool,
@@ -149,6 +153,7 @@ fn describe(row: Row) -> Item<DestinationFacts> {
             out_per_second,
             drains_in_seconds,
             down_since: row.down_since,
+            unreachable: row.unreachable,
             last_error: row.last_error,
         },
     }

@@ -3,15 +3,12 @@ use std::time::Duration;
 use super::{Destinations, MessageState};
 use crate::Result;
 use crate::cause::{count_of, readable};
+use crate::config::AlertSettings;
 use crate::item::{Kind, ListQuery, Problem, Severity, Work};
 use crate::store::{Db, sql};
 use crate::time::in_words;
 
-/// A shorter outage is a restart, and alerts nobody.
-const DOWN_FOR: Duration = Duration::from_secs(5);
-const BACKLOG_AGE: Duration = Duration::from_secs(15 * 60);
-
-pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
+pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
     let now = db.now().await?;
     let stuck: Vec<(String, i64, String)> =
         sql("SELECT destination, count(*), min(last_error) FROM unstuck_deliveries
@@ -36,11 +33,11 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
         let (name, facts) = (&destination.id, &destination.facts);
         let age = facts.oldest_at.map_or(Duration::ZERO, |oldest| now.since(oldest));
         let problem = if facts.backlog > 0
-            && facts.down_since.is_some_and(|since| now.since(since) >= DOWN_FOR)
+            && facts.down_since.is_some_and(|since| now.since(since) >= settings.destination_down_for.0)
         {
             let next = match destination.state.as_str() {
                 "paused" => "It is paused: resume it when it is back",
-                _ if facts.last_error.as_ref().is_some_and(|error| !error.starts_with("Cannot connect")) => {
+                _ if !facts.unreachable => {
                     "They go out by themselves when it is back. If it is up, these messages are the cause: fail them"
                 }
                 _ => "They go out by themselves when it is back",
@@ -56,7 +53,9 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
                 format!("Destination {name} is down"),
                 detail,
             )
-        } else if age >= BACKLOG_AGE && stuck.iter().all(|(with_stuck, ..)| with_stuck != name) {
+        } else if age >= settings.backlog_older_than.0
+            && stuck.iter().all(|(with_stuck, ..)| with_stuck != name)
+        {
             let detail =
                 format!("{} The oldest has waited {}.", destination.why.unwrap_or_default(), in_words(age));
             Problem::new(

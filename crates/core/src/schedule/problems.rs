@@ -6,6 +6,7 @@ use super::run::{NEEDS_PERSON, Run, RunState};
 use super::runs;
 use crate::Result;
 use crate::cause::count_of;
+use crate::config::AlertSettings;
 use crate::item::{Kind, Problem, Severity};
 use crate::store::{Db, sql};
 use crate::time::{Timestamp, in_words};
@@ -14,7 +15,6 @@ use crate::time::{Timestamp, in_words};
 const MOST_APART: usize = 20;
 /// A stall that a retry has mended needs nobody, but somebody should hear of it.
 const STALL_SHOWN: Duration = Duration::from_secs(900);
-const OVERDUE: Duration = Duration::from_secs(120);
 /// Stale and skipped runs pile up, and few are still a problem. Only the newest are looked at.
 const NEWEST: usize = 500;
 
@@ -24,11 +24,11 @@ struct Group {
     #[sqlx(flatten)]
     run: Run,
     count: i64,
-    /// The good run before it. A failure after a recovery is a new problem, and notifies again.
+    /// The good run before it. A failure after a recovery is a new occasion.
     streak: i64,
 }
 
-pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
+pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
     let now = db.now().await?;
     let mut problems = Vec::new();
     let until_later = |state: RunState, later: &str| {
@@ -74,7 +74,7 @@ pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
         }
     }
     problems.extend(stalls(db).await?);
-    problems.extend(overdue(db, now).await?);
+    problems.extend(overdue(db, now, settings.run_overdue_after.0).await?);
     Ok(problems)
 }
 
@@ -95,8 +95,9 @@ fn of_group(Group { run, count, streak }: &Group, now: Timestamp) -> Problem {
         String::new()
     };
     let detail = format!("{} {advice}{others}", runs::why(run, now).unwrap_or_default());
-    let key = format!("run-{}:{}:{streak}", run.state, run.activity);
+    let key = format!("run-{}:{}", run.state, run.activity);
     Problem::new(key, severity, format!("{} {what}", run.activity), detail)
+        .on_occasion(*streak)
         .about_item(Kind::Run, run.id.to_string())
 }
 
@@ -123,18 +124,18 @@ async fn stalls(db: &mut Db) -> Result<Vec<Problem>> {
 }
 
 /// Activities that their own run holds back. The registry reports those that have no agent.
-async fn overdue(db: &mut Db, now: Timestamp) -> Result<Vec<Problem>> {
+async fn overdue(db: &mut Db, now: Timestamp, patience: Duration) -> Result<Vec<Problem>> {
     let held_back = format!(
         "SELECT a.name, a.next_at, r.id FROM unstuck_runs r JOIN unstuck_activities a ON a.name = r.activity
          WHERE r.state IN ('running', 'retrying') AND a.paused = 0 AND a.next_at < $1 AND r.created_at < $1
            AND r.heard_at IS NULL
          ORDER BY a.name LIMIT {MOST_APART}"
     );
-    let held_back: Vec<(String, Timestamp, i64)> = sql(held_back).bind(now - OVERDUE).all(db).await?;
+    let held_back: Vec<(String, Timestamp, i64)> = sql(held_back).bind(now - patience).all(db).await?;
     let problem = |(activity, next_at, id): (String, Timestamp, i64)| {
         let detail = format!(
             "Its run for {next_at} has waited over {} for run {id}, which is still going.",
-            in_words(OVERDUE)
+            in_words(patience)
         );
         Problem::new(
             format!("run-overdue:{activity}"),

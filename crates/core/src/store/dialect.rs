@@ -9,10 +9,10 @@
 //! | `@batch` | A table named `batch`, made of the columns given to `Query::ints` and `Query::texts` |
 //! | `@in(column)` | Follows an expression: it is among the values of that batch column |
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Engine {
     Sqlite,

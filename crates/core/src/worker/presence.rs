@@ -8,12 +8,15 @@ use ts_rs::TS;
 
 use super::Worker;
 use crate::Result;
+use crate::item::{Problem, Severity};
 use crate::store::{Db, Tx, sql, text_enum};
 use crate::time::Timestamp;
 
 pub const LEASE: Duration = Duration::from_secs(7);
 pub const HEARTBEAT: Duration = Duration::from_millis(1500);
 const KEEP_STOPPED: Duration = Duration::from_secs(7 * 86_400);
+/// An agent that vanished is missed from when its replacement should be up, until it is taken as retired.
+const MISSED: [Duration; 2] = [Duration::from_secs(30), Duration::from_secs(3600)];
 
 /// A subquery for the ids of the agents that are alive.
 pub const LIVE: &str = "(SELECT id FROM unstuck_agents WHERE lease_until > @now)";
@@ -104,6 +107,25 @@ pub async fn leave(tx: &mut Tx, agent_id: &str, crash_cause: Option<&str>) -> Re
 
 pub async fn any_alive(db: &mut Db) -> Result<bool> {
     Ok(sql(format!("SELECT count(*) FROM {LIVE} AS live")).value::<i64>(db).await? > 0)
+}
+
+/// Agents that vanished while others work on. That none is left, only a window can tell.
+pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
+    let vanished = sql(format!(
+        "SELECT name, max(seen_at) FROM unstuck_agents gone
+         WHERE stopped = 0 AND lease_until BETWEEN @now - $2 AND @now - $1 AND EXISTS {LIVE}
+           AND NOT EXISTS (SELECT 1 FROM unstuck_agents later WHERE later.name = gone.name AND later.seen_at > gone.seen_at)
+         GROUP BY name"
+    ));
+    let vanished: Vec<(String, Timestamp)> = vanished.bind(MISSED[0]).bind(MISSED[1]).all(db).await?;
+    let problem = |(name, seen_at): (String, Timestamp)| {
+        let detail = format!(
+            "It was last heard at {seen_at}, and never said that it stopped. Agents with the same config have \
+             taken over its work. Look at its machine."
+        );
+        Problem::new(format!("agent-gone:{name}"), Severity::Warning, format!("Agent {name} is gone"), detail)
+    };
+    Ok(vanished.into_iter().map(problem).collect())
 }
 
 /// The live ones first, then those that stopped most recently.

@@ -1,5 +1,6 @@
 //! The core's behaviour, on SQLite and on PostgreSQL.
 
+mod alerts;
 mod commands;
 mod config;
 mod generated_types;

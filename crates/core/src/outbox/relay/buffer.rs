@@ -49,7 +49,7 @@ pub(super) struct FailedAttempt {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Health {
     Up,
-    Down(String),
+    Down { error: String, unreachable: bool },
     Retired(String),
 }
 

@@ -133,7 +133,7 @@ impl Gate {
         Some(if *blame == Blame::Retired {
             Health::Retired(error.clone())
         } else {
-            Health::Down(error.clone())
+            Health::Down { error: error.clone(), unreachable: certain }
         })
     }
 }

@@ -96,12 +96,13 @@ async fn record_failures(tx: &mut Tx, destination: &Destination, failures: &[Fai
 async fn record_health(tx: &mut Tx, destination: &str, health: &Health) -> Result<()> {
     let change = match health {
         Health::Up => sql("UPDATE unstuck_destinations SET downtime = downtime + coalesce(@now - down_since, 0),
-               down_since = NULL, last_error = NULL WHERE name = $1")
+               down_since = NULL, unreachable = 0, last_error = NULL WHERE name = $1")
         .bind(destination),
-        Health::Down(error) => {
-            sql("UPDATE unstuck_destinations SET down_since = coalesce(down_since, @now), last_error = $2 WHERE name = $1")
+        Health::Down { error, unreachable } => {
+            sql("UPDATE unstuck_destinations SET down_since = coalesce(down_since, @now), last_error = $2, unreachable = $3 WHERE name = $1")
                 .bind(destination)
                 .bind(error)
+                .bind(*unreachable)
         }
         Health::Retired(error) => sql("UPDATE unstuck_destinations SET down_since = coalesce(down_since, @now), last_error = $2,
                paused_because = 'It asked not to be called again', version = version + 1 WHERE name = $1")

@@ -79,7 +79,7 @@ impl Rig {
     }
 
     async fn problems(&self) -> Vec<Problem> {
-        schedule::problems(&mut self.db.store.read().await.unwrap()).await.unwrap()
+        schedule::problems(&mut self.db.store.read().await.unwrap(), &Default::default()).await.unwrap()
     }
 
     async fn alerts(&self) -> Vec<String> {
