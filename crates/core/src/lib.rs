@@ -18,6 +18,8 @@ pub mod schedule;
 
 pub mod orders;
 
+pub mod sources;
+
 pub mod alerts;
 pub mod commands;
 

@@ -7,6 +7,11 @@ mod destination;
 mod explain;
 mod flow;
 mod orders;
+mod source;
+mod source_presets;
+pub mod source_sql;
+mod source_values;
+mod source_write_back;
 mod stripe;
 mod values;
 
@@ -22,6 +27,10 @@ pub use cron::Timing;
 pub use destination::{Destination, Kafka, Target, TopicPattern};
 pub use flow::{Flow, Step, StepTask};
 pub use orders::OrderSettings;
+pub use source::Source;
+pub use source_presets::Preset;
+pub use source_values::{AmountUnit, Field, LinkTemplate, SourceKind, Stage, WatchFrom, status_form};
+pub use source_write_back::{WriteBack, WriteBacks};
 pub use stripe::{StripeSettings, WebhookSettings};
 pub use values::{HttpUrl, Name, SecretEnv, Span};
 
@@ -53,6 +62,8 @@ pub struct Config {
     #[serde(rename = "flow")]
     pub flows: Vec<Flow>,
     pub stripe: Option<StripeSettings>,
+    #[serde(rename = "source", deserialize_with = "sections")]
+    pub sources: Vec<Source>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -113,6 +124,7 @@ impl Config {
         }
         unique("alerts.slack]] or [[alerts.pagerduty", config.alerts.channel_names())?;
         unique("destination", config.destinations.iter().map(|destination| &destination.name))?;
+        unique("source", config.sources.iter().map(|source| &source.name))?;
         unique("flow", config.flows.iter().map(|flow| &flow.name))?;
         Ok(Self { folder: folder.to_owned(), ..config })
     }

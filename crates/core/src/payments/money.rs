@@ -64,7 +64,7 @@ impl fmt::Display for Money {
     }
 }
 
-fn decimals(currency: &str) -> u32 {
+pub fn decimals(currency: &str) -> u32 {
     match currency {
         code if NO_DECIMALS.contains(&code) => 0,
         code if THREE_DECIMALS.contains(&code) => 3,
