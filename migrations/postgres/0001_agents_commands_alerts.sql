@@ -47,6 +47,8 @@ CREATE TABLE unstuck_commands (
     seen_version BIGINT,
     reason       TEXT NOT NULL,
     actor        TEXT NOT NULL,
+    -- The bulk command that sent it.
+    part_of      BIGINT,
     at           BIGINT NOT NULL
 );
 CREATE INDEX unstuck_commands_target ON unstuck_commands (kind, target, id);

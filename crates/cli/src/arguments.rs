@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser};
-use unstuck_core::item::Kind;
+use unstuck_core::item::{Kind, Verb};
+
+use crate::filter::Filter;
 
 /// Finds stuck jobs, messages, orders and payments, and fixes them with commands that are safe to repeat.
 #[derive(Parser)]
@@ -33,22 +35,30 @@ pub enum Subcommand {
     Demo,
     /// Show what is wrong, counts, destinations and agents. Exits with 4 if anything is wrong
     Status,
+    /// Show what needs a person, grouped by cause, worst first
+    Attention,
+    /// Find an item of any kind by id, ordering key or email, or recent ones by any text
+    Search {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
     /// List items, newest first
     List(List),
     /// Show one item, its history and the commands allowed on it
     Show {
+        #[arg(value_parser = kind)]
         kind: Kind,
         #[arg(value_parser = pasted)]
         id: String,
     },
     /// Try again now
-    Retry(Target),
+    Retry(Targets),
     /// Give up, undoing nothing
-    Fail(Target),
+    Fail(Targets),
     /// Undo: refund a payment, reverse an order's steps, or run an activity's undo
-    Compensate(Target),
+    Compensate(Targets),
     /// Ask the source of truth, and take its answer
-    Reconcile(Target),
+    Reconcile(Targets),
     /// Start an extra run of an activity, which uses up no scheduled time
     Run(Target),
     /// Start an activity's scheduled run early, or join it if it has started
@@ -64,13 +74,27 @@ pub enum Subcommand {
     /// Remove a destination or an activity that no config has any more
     Forget(Target),
     /// Mark an alert as seen
-    Acknowledge(Target),
+    Acknowledge(Targets),
     /// Set an alert aside for an hour, or a snoozed one for a day
-    Snooze(Target),
+    Snooze(Targets),
     /// Count an order's current step as done
     Finish(Target),
     /// Close a finding that needs no action
-    Dismiss(Target),
+    Dismiss(Targets),
+    /// Carry out a bulk that --dry-run has previewed
+    Confirm(Target),
+    /// Stop a bulk that is running
+    Stop(Target),
+    /// Add a note to an item's history
+    Note {
+        #[arg(value_parser = kind)]
+        kind: Kind,
+        #[arg(value_parser = pasted)]
+        id: String,
+        text: String,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Look a customer up, and get a verdict and a reply to send them
     Support(crate::support::Search),
     /// Say that two charges are one purchase, so that the extra one can be refunded
@@ -93,17 +117,36 @@ pub struct Agent {
 
 #[derive(Args)]
 pub struct List {
-    /// runs, activities, messages, destinations, orders, payments, findings, alerts, commands or agents
+    /// runs, activities, messages, destinations, orders, payments, findings, alerts, bulks, commands or agents
     #[arg(value_parser = listed)]
     pub what: Listed,
 
-    /// Only those in this state
-    #[arg(long)]
-    pub state: Option<String>,
+    /// At most this many [default: 100, or all with --csv]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: Option<u32>,
 
-    /// At most this many
-    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
-    pub limit: u32,
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+
+    #[command(flatten)]
+    pub filter: Filter,
+
+    /// Only a group that `attention` shows
+    #[arg(long, value_name = "ID", conflicts_with = "Filter")]
+    pub group: Option<String>,
+
+    /// Only commands by this person
+    #[arg(long, value_name = "NAME")]
+    pub actor: Option<String>,
+
+    /// Only commands with this verb
+    #[arg(long)]
+    pub verb: Option<Verb>,
+
+    /// Only commands on this kind of item
+    #[arg(long, value_parser = kind)]
+    pub kind: Option<Kind>,
 }
 
 #[derive(Clone, Copy)]
@@ -113,12 +156,17 @@ pub enum Listed {
     Agents,
 }
 
-fn listed(word: &str) -> Result<Listed, String> {
+fn singular(word: &str) -> String {
     let word = word.trim().to_lowercase();
-    let singular = word
-        .strip_suffix("ies")
-        .map_or_else(|| word.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"));
-    match singular.as_str() {
+    word.strip_suffix("ies").map_or_else(|| word.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"))
+}
+
+fn kind(word: &str) -> unstuck_core::Result<Kind> {
+    singular(word).parse()
+}
+
+fn listed(word: &str) -> Result<Listed, String> {
+    match singular(word).as_str() {
         "command" => Ok(Listed::Commands),
         "agent" => Ok(Listed::Agents),
         kind => kind.parse().map(Listed::Items).map_err(|error| format!("{error}, command, agent")),
@@ -127,13 +175,49 @@ fn listed(word: &str) -> Result<Listed, String> {
 
 #[derive(Args)]
 pub struct Target {
-    /// run, message, order, payment, finding, activity, destination or alert
+    /// run, message, order, payment, finding, activity, destination, alert or bulk
+    #[arg(value_parser = kind)]
     pub kind: Kind,
 
     #[arg(value_parser = pasted)]
     pub id: String,
 
-    /// Why, for the audit log. Only run, pause, resume, acknowledge and snooze can do without
+    #[command(flatten)]
+    pub sending: Sending,
+}
+
+#[derive(Args)]
+pub struct Targets {
+    /// run, message, order, payment, finding or alert
+    #[arg(value_parser = kind)]
+    pub kind: Kind,
+
+    /// One id, or several. Without any, choose with filters, --group or --all
+    #[arg(value_name = "ID", value_parser = pasted)]
+    pub ids: Vec<String>,
+
+    /// Every item of a group that `attention` shows
+    #[arg(long, value_name = "ID")]
+    pub group: Option<String>,
+
+    /// Every item that the command applies to
+    #[arg(long)]
+    pub all: bool,
+
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    #[command(flatten)]
+    pub sending: Sending,
+
+    #[command(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Args, Default)]
+pub struct Sending {
+    /// Why, for the audit log. Only run, pause, resume, stop, acknowledge and snooze can do without
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
 
@@ -145,7 +229,7 @@ pub struct Target {
     #[arg(long, value_name = "N")]
     pub if_version: Option<i64>,
 
-    /// Do not ask before a command that cannot be taken back
+    /// Do not ask before a bulk, or a command that cannot be taken back
     #[arg(long, short)]
     pub yes: bool,
 }

@@ -5,21 +5,19 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use unstuck_core::commands::{CommandReply, CommandRequest};
-use unstuck_core::item::{CommandState, Verb};
+use unstuck_core::item::{CommandState, Kind, Verb};
 use unstuck_core::{Error, ErrorCode, Result};
 
-use crate::arguments::Target;
+use crate::arguments::{Sending, Target};
 use crate::{Client, FAULT, REFUSED, ask};
 
 const FOLLOW_FOR: Duration = Duration::from_secs(10);
 
 pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode> {
-    let Target { kind, id, reason, key, if_version, yes } = target;
+    require_reason(verb, &target.sending)?;
+    let Target { kind, id, sending: Sending { reason, key, if_version, yes } } = target;
     let key = key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
     let mut request = CommandRequest { key, verb, kind, id, if_version, reason: reason.unwrap_or_default() };
-    if verb.needs_reason() && request.reason.trim().is_empty() {
-        return Err(Error::invalid("Give a --reason. It goes into the audit log."));
-    }
     if !yes {
         confirm(client, &mut request).await?;
     }
@@ -31,6 +29,12 @@ pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode
         _ => error,
     })?;
 
+    if verb == Verb::Confirm && kind == Kind::Bulk && reply.command.state != CommandState::Refused {
+        if reply.replayed {
+            client.output.remark("This key has been used before, so nothing is done twice.");
+        }
+        return crate::bulk::follow(client, reply.command.target).await;
+    }
     let deadline = Instant::now() + FOLLOW_FOR;
     while reply.command.state == CommandState::Accepted && !reply.waits_for_agent && Instant::now() < deadline
     {
@@ -43,6 +47,13 @@ pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode
         CommandState::Refused => REFUSED.into(),
         CommandState::Failed => FAULT.into(),
     })
+}
+
+pub fn require_reason(verb: Verb, sending: &Sending) -> Result<()> {
+    match verb.needs_reason() && sending.reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
+        true => Err(Error::invalid("Give a --reason. It goes into the audit log.")),
+        false => Ok(()),
+    }
 }
 
 async fn send(client: &Client, request: CommandRequest) -> Result<CommandReply> {
@@ -63,16 +74,21 @@ async fn confirm(client: &Client, request: &mut CommandRequest) -> Result<()> {
         client
             .output
             .remark(&format!("{} {}: {}\n{}", request.kind, item.id, item.title, action.explanation));
-        if !std::io::stdin().is_terminal() {
-            return Err(Error::invalid("Nothing was done. Add --yes to confirm."));
-        }
-        eprint!("Go ahead? [y/N] ");
-        let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-        if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
-            return Err(Error::refused("Nothing was done."));
-        }
+        ask_leave()?;
     }
     Ok(())
+}
+
+pub fn ask_leave() -> Result<()> {
+    if !std::io::stdin().is_terminal() {
+        return Err(Error::invalid("Nothing was done. Add --yes to confirm."));
+    }
+    eprint!("Go ahead? [y/N] ");
+    let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::refused("Nothing was done.")),
+    }
 }
 
 fn describe(CommandReply { command, replayed, waits_for_agent }: &CommandReply) -> String {

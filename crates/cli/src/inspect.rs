@@ -4,90 +4,12 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use unstuck_core::Result;
-use unstuck_core::api::{AnyDetail, AnyItem};
+use unstuck_core::api::AnyDetail;
 use unstuck_core::commands::Command;
-use unstuck_core::item::{Kind, ListQuery, Page};
-use unstuck_core::worker::presence::{Agent, AgentState};
+use unstuck_core::item::Kind;
 
-use crate::arguments::{List, Listed};
 use crate::output::table;
 use crate::{Client, ask};
-
-pub async fn list(client: &Client, List { what, state, limit }: List) -> Result<()> {
-    match what {
-        Listed::Items(kind) => {
-            let items = pages(state, limit, async |query| Ok(ask!(client, List { kind, query }))).await?;
-            client.output.print(&items[..], item_table);
-        }
-        Listed::Commands => {
-            let commands = pages(state, limit, async |query| Ok(ask!(client, Commands { query }))).await?;
-            client.output.print(&commands[..], command_table);
-        }
-        Listed::Agents => {
-            let state = state.as_deref().map(str::parse::<AgentState>).transpose()?;
-            let mut agents = ask!(client, Agents);
-            agents.retain(|agent| state.is_none_or(|state| state == agent.state));
-            agents.truncate(limit as usize);
-            client.output.print(&agents[..], agent_table);
-        }
-    }
-    Ok(())
-}
-
-async fn pages<T>(
-    state: Option<String>,
-    limit: u32,
-    fetch: impl AsyncFn(ListQuery) -> Result<Page<T>>,
-) -> Result<Vec<T>> {
-    let (mut all, mut after) = (Vec::new(), None);
-    loop {
-        let wanted = (limit - all.len() as u32).min(ListQuery::MAX_LIMIT);
-        let page = fetch(ListQuery { state: state.clone(), limit: Some(wanted), after }).await?;
-        all.extend(page.items);
-        after = page.next;
-        if after.is_none() || all.len() >= limit as usize {
-            return Ok(all);
-        }
-    }
-}
-
-fn item_table(items: &[AnyItem]) -> String {
-    let rows = items.iter().map(AnyItem::common);
-    table(
-        ["ID", "STATE", "AT", "WHAT", "WHY"],
-        rows.map(|item| [item.id, item.state, item.at.to_string(), item.title, item.why.unwrap_or_default()]),
-    )
-}
-
-fn command_table(commands: &[Command]) -> String {
-    let rows = commands.iter().cloned().map(|command| {
-        let what = format!("{} {} {}", command.verb, command.kind, command.target);
-        [
-            command.at.to_string(),
-            command.actor,
-            what,
-            command.reason,
-            command.state.to_string(),
-            command.detail,
-        ]
-    });
-    table(["AT", "WHO", "COMMAND", "REASON", "STATE", "OUTCOME"], rows)
-}
-
-fn agent_table(agents: &[Agent]) -> String {
-    let rows = agents.iter().cloned().map(|agent| {
-        let doing = agent.crash_cause.unwrap_or_else(|| agent.doing.join("; "));
-        [
-            agent.name,
-            agent.state.to_string(),
-            agent.host,
-            agent.pid.to_string(),
-            agent.seen_at.to_string(),
-            doing,
-        ]
-    });
-    table(["NAME", "STATE", "HOST", "PID", "SEEN", "DOING"], rows)
-}
 
 pub async fn show(client: &Client, kind: Kind, id: String) -> Result<()> {
     client.output.print(&*ask!(client, Show { kind, id }), |detail| describe(kind, detail));

@@ -2,9 +2,13 @@
 
 mod agent;
 mod arguments;
+mod attention;
+mod bulk;
 mod command;
 mod demo;
+mod filter;
 mod inspect;
+mod list;
 mod migrate;
 mod money;
 mod output;
@@ -15,7 +19,7 @@ mod wrap;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use unstuck_core::api::{Api, Caller, Host, Request, Response};
 use unstuck_core::config::Config;
 use unstuck_core::item::Verb;
@@ -25,7 +29,7 @@ use unstuck_core::{Error, ErrorCode, Result};
 
 pub use agent::{start_logging, stop_signal};
 
-use self::arguments::{Arguments, Subcommand};
+use self::arguments::{Arguments, Sending, Subcommand, Target};
 use self::output::Output;
 
 const FAULT: u8 = 1;
@@ -66,12 +70,14 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
         Subcommand::Demo => demo::run(output).await?,
         Subcommand::Status => return status::run(&client()?).await,
-        Subcommand::List(list) => inspect::list(&client()?, list).await?,
+        Subcommand::Attention => attention::show(&client()?).await?,
+        Subcommand::Search { text } => attention::search(&client()?, text).await?,
+        Subcommand::List(list) => list::run(&client()?, list).await?,
         Subcommand::Show { kind, id } => inspect::show(&client()?, kind, id).await?,
-        Subcommand::Retry(target) => return command::run(&client()?, Verb::Retry, target).await,
-        Subcommand::Fail(target) => return command::run(&client()?, Verb::Fail, target).await,
-        Subcommand::Compensate(target) => return command::run(&client()?, Verb::Compensate, target).await,
-        Subcommand::Reconcile(target) => return command::run(&client()?, Verb::Reconcile, target).await,
+        Subcommand::Retry(target) => return bulk::run(&client()?, Verb::Retry, target).await,
+        Subcommand::Fail(target) => return bulk::run(&client()?, Verb::Fail, target).await,
+        Subcommand::Compensate(target) => return bulk::run(&client()?, Verb::Compensate, target).await,
+        Subcommand::Reconcile(target) => return bulk::run(&client()?, Verb::Reconcile, target).await,
         Subcommand::Run(target) => return command::run(&client()?, Verb::Run, target).await,
         Subcommand::Trigger(trigger) => trigger::run(&client()?, trigger).await?,
         Subcommand::Wrap(wrap) => return Ok(wrap.run(arguments.config).await),
@@ -79,10 +85,21 @@ async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         Subcommand::Pause(target) => return command::run(&client()?, Verb::Pause, target).await,
         Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target).await,
         Subcommand::Forget(target) => return command::run(&client()?, Verb::Forget, target).await,
-        Subcommand::Acknowledge(target) => return command::run(&client()?, Verb::Acknowledge, target).await,
-        Subcommand::Snooze(target) => return command::run(&client()?, Verb::Snooze, target).await,
+        Subcommand::Acknowledge(target) => return bulk::run(&client()?, Verb::Acknowledge, target).await,
+        Subcommand::Snooze(target) => return bulk::run(&client()?, Verb::Snooze, target).await,
         Subcommand::Finish(target) => return command::run(&client()?, Verb::Finish, target).await,
-        Subcommand::Dismiss(target) => return command::run(&client()?, Verb::Dismiss, target).await,
+        Subcommand::Dismiss(target) => return bulk::run(&client()?, Verb::Dismiss, target).await,
+        Subcommand::Confirm(target) => return command::run(&client()?, Verb::Confirm, target).await,
+        Subcommand::Stop(target) => return command::run(&client()?, Verb::Stop, target).await,
+        Subcommand::Note { kind, id, text } => {
+            let sending = Sending { reason: Some(text), ..Sending::default() };
+            return command::run(&client()?, Verb::Note, Target { kind, id, sending }).await;
+        }
+        Subcommand::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "unstuck", &mut script);
+            output.raw(&String::from_utf8_lossy(&script));
+        }
         Subcommand::Support(search) => support::search(&client()?, search).await?,
         Subcommand::Pair(pair) => return command::run(&client()?, Verb::Pair, pair.into()).await,
     }

@@ -1,6 +1,6 @@
 //! Everything that is printed. Stored text may hold terminal escapes, so none of it goes out raw.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use comfy_table::{Table, presets};
 use serde::Serialize;
@@ -19,6 +19,12 @@ impl Output {
             false => printable(text(value).trim_end()),
         };
         let _ = writeln!(std::io::stdout(), "{printed}");
+    }
+
+    /// Prints a piece of a file. False once its reader has gone away.
+    pub fn raw(self, text: &str) -> bool {
+        let mut out = std::io::stdout();
+        if out.is_terminal() { out.write_all(printable(text).as_bytes()) } else { out.write_all(text.as_bytes()) }.is_ok()
     }
 
     /// For the person, beside whatever goes to standard output.

@@ -7,7 +7,7 @@ use unstuck_core::Result;
 use unstuck_core::item::Kind;
 use unstuck_core::orders::support::{LookupState, SupportAnswer, SupportCase, SupportQuery};
 
-use crate::arguments::Target;
+use crate::arguments::{Sending, Target};
 use crate::{Client, ask};
 
 const WAIT_FOR_STRIPE: Duration = Duration::from_secs(20);
@@ -37,7 +37,7 @@ impl From<Pair> for Target {
     fn from(Pair { charge, other_charge, reason, key }: Pair) -> Self {
         let mut ids = [charge.trim(), other_charge.trim()];
         ids.sort_unstable();
-        Self { kind: Kind::Pair, id: ids.join("+"), reason: Some(reason), key, if_version: None, yes: false }
+        Self { kind: Kind::Pair, id: ids.join("+"), sending: Sending { reason: Some(reason), key, ..Sending::default() } }
     }
 }
 

@@ -35,6 +35,11 @@ pub fn of_panic(panic: &(dyn Any + Send)) -> String {
     readable(&format!("panicked: {}", text.unwrap_or("no message")))
 }
 
+pub fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
 /// "1 message", "1,204 messages".
 pub fn count_of(count: i64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count.unsigned_abs()), if count == 1 { "" } else { "s" })

@@ -7,6 +7,7 @@ pub mod cause;
 pub mod config;
 pub mod error;
 pub mod item;
+pub mod money;
 pub mod retry;
 pub mod store;
 pub mod time;
@@ -22,6 +23,8 @@ pub mod sources;
 
 pub mod alerts;
 pub mod commands;
+
+pub mod bulk;
 
 pub mod agent;
 pub mod api;

@@ -15,7 +15,11 @@ explanation: string, recommended: boolean,
 /**
  * It cannot be taken back, or it moves money, so the command line asks first too.
  */
-dangerous: boolean, needs_reason: boolean, };
+dangerous: boolean, needs_reason: boolean,
+/**
+ * The most that it gives back to customers.
+ */
+refunds: Array<Money>, };
 
 export type ActivityFacts = {
 /**
@@ -95,7 +99,8 @@ export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
   | { "kind": "payment" } & Detail<PaymentFacts, PaymentMore>
   | { "kind": "finding" } & Detail<FindingFacts, FindingMore>
   | { "kind": "pair" } & Detail<PairFacts, null>
-  | { "kind": "alert" } & Detail<AlertFacts, null>;
+  | { "kind": "alert" } & Detail<AlertFacts, null>
+  | { "kind": "bulk" } & Detail<BulkFacts, BulkMore>;
 
 export type AnyItem = { "kind": "run" } & Item<RunFacts>
   | { "kind": "activity" } & Item<ActivityFacts>
@@ -105,7 +110,8 @@ export type AnyItem = { "kind": "run" } & Item<RunFacts>
   | { "kind": "payment" } & Item<PaymentFacts>
   | { "kind": "finding" } & Item<FindingFacts>
   | { "kind": "pair" } & Item<PairFacts>
-  | { "kind": "alert" } & Item<AlertFacts>;
+  | { "kind": "alert" } & Item<AlertFacts>
+  | { "kind": "bulk" } & Item<BulkFacts>;
 
 /**
  * `message` is a sentence for a person, and names the cause.
@@ -133,6 +139,15 @@ in_words: string, };
 
 export type Command = { id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
 
+/**
+ * Narrows the audit log beyond what a `ListQuery` can say.
+ */
+export type CommandFilter = {
+/**
+ * Any part of the name, in any letter case.
+ */
+actor?: string | null, verb?: Verb | null, kind?: Kind | null, };
+
 export type CommandReply = {
 /**
  * The key had been used before, and nothing was done now.
@@ -157,6 +172,12 @@ export type CommandState = "accepted"
   | "done"
   | "refused"
   | "failed";
+
+export type CsvPage = {
+/**
+ * The first page starts with the header.
+ */
+csv: string, rows: number, next: string | null, };
 
 export type Delivery = { destination: string, state: MessageState, attempts: number, next_attempt_at: Timestamp | null, sent_at: Timestamp | null, last_error: string | null,
 /**
@@ -232,6 +253,9 @@ export type ErrorCode = "config"
  */
 export type Event = { at: Timestamp, tone: Tone, text: string, };
 
+export type Exported = { "items": Kind }
+  | { "commands": CommandFilter };
+
 /**
  * A fault that the demo can switch on.
  */
@@ -269,6 +293,27 @@ export type FindingMore = {
  */
 payments: Array<Item<PaymentFacts>>, orders: Array<Item<OrderFacts>>, };
 
+/**
+ * Items of one kind, in one state and place, with one cause.
+ */
+export type Group = {
+/**
+ * The same for as long as it is the same trouble.
+ */
+id: string, kind: Kind, state: string, tone: Tone, count: number,
+/**
+ * Such as "1,204 messages to invoicing are stuck".
+ */
+title: string,
+/**
+ * The cause, as it reads on the newest item.
+ */
+why: string, newest_id: string, newest_version: number, newest_at: Timestamp, at_risk: Array<Money>,
+/**
+ * As it stands on the newest item. For the whole group, preview its verb with `query`.
+ */
+recommended: Action | null, query: ListQuery, };
+
 export type Item<Facts> = { id: string, state: string, tone: Tone,
 /**
  * What it is.
@@ -299,11 +344,28 @@ export type Kind = "run"
   | "payment"
   | "finding"
   | "pair"
-  | "alert";
+  | "alert"
+  | "bulk";
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
 
-export type ListQuery = { state?: string | null, limit?: number | null,
+export type ListQuery = { state?: string | null,
+/**
+ * An item's `cause`, exactly. Empty asks for items that have none.
+ */
+cause?: string | null,
+/**
+ * A message's destination, a run's activity or an order's source.
+ */
+place?: string | null,
+/**
+ * An id, ordering key or email gives just what it names. Other text is looked for in any letter case.
+ */
+search?: string | null,
+/**
+ * Of the item's `at`. `from` is included, and `to` is not.
+ */
+from?: Timestamp | null, to?: Timestamp | null, limit?: number | null,
 /**
  * The `next` of the page before.
  */
@@ -392,7 +454,7 @@ agents: Array<Agent>, };
 
 export type Page<T> = { items: Array<T>,
 /**
- * Present when there may be more.
+ * Present when there may be more. A filtered page may be short, or empty, and still have it.
  */
 next: string | null, };
 
@@ -477,13 +539,17 @@ export type Remedy = { kind: Kind, id: string, version: number, action: Action, 
 
 export type Request = { "type": "situation" }
   | { "type": "overview" }
+  | { "type": "attention" }
+  | { "type": "search", text: string, }
+  | { "type": "preview", verb: Verb, kind: Kind, selection: Selection, }
+  | { "type": "export", what: Exported, query: ListQuery, }
   | { "type": "list", kind: Kind, query: ListQuery, }
   | { "type": "counts", kind: Kind, }
   | { "type": "find", kind: Kind, ids: Array<string>, }
   | { "type": "show", kind: Kind, id: string, }
   | { "type": "command" } & CommandRequest
   | { "type": "find_command", key: string, }
-  | { "type": "commands", query: ListQuery, }
+  | { "type": "commands", query: ListQuery, filter?: CommandFilter | null, }
   | { "type": "agents" }
   | { "type": "timeline" } & TimelineQuery
   | { "type": "trigger", activity: string, time: string | null, }
@@ -496,6 +562,10 @@ export type Request = { "type": "situation" }
  */
 export type Response = { "type": "situation", "data": Situation }
   | { "type": "overview", "data": Overview }
+  | { "type": "attention", "data": Attention }
+  | { "type": "search", "data": Array<AnyItem> }
+  | { "type": "preview", "data": AnyDetail }
+  | { "type": "export", "data": CsvPage }
   | { "type": "list", "data": Page<AnyItem> }
   | { "type": "counts", "data": Array<StateCount> }
   | { "type": "find", "data": Array<AnyItem> }
@@ -560,6 +630,15 @@ export type RunState = "waiting"
   | "given_up"
   | "compensated";
 
+export type Seen = { id: string,
+/**
+ * The version that the operator saw. Without it, the item is taken as it is now.
+ */
+version: number | null, };
+
+export type Selection = { "query": ListQuery }
+  | { "items": Array<Seen> };
+
 export type Severity = "warning"
   | "critical";
 
@@ -580,6 +659,19 @@ alerts: Array<Item<AlertFacts>> | null, agent_alive: boolean, can_start_agent: b
  * Present in the demo.
  */
 faults: Array<Fault> | null, };
+
+/**
+ * Items that were passed over for one reason.
+ */
+export type Skipped = {
+/**
+ * As it was said of the first.
+ */
+why: string, count: number,
+/**
+ * The first 100.
+ */
+ids: Array<string>, };
 
 export type StateCount = { state: string, tone: Tone, count: number, };
 
@@ -750,7 +842,10 @@ export type Verb = "retry"
   | "snooze"
   | "finish"
   | "dismiss"
-  | "pair";
+  | "pair"
+  | "confirm"
+  | "stop"
+  | "note";
 
 export type Verdict = { kind: VerdictKind, tone: Tone,
 /**

@@ -1,6 +1,7 @@
 //! The agent: its loops, the watchdog over them, and the supervisor over the whole process.
 
 mod drive;
+mod folding;
 mod heartbeat;
 mod pipe;
 mod run;
@@ -15,7 +16,7 @@ pub use supervisor::{Launch, Supervision, Supervisor};
 use crate::config::Config;
 use crate::worker::registry::Definition;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, alerts, orders, outbox, schedule};
+use crate::{Result, alerts, bulk, orders, outbox, schedule};
 
 /// The exit code of an agent that its watchdog ended.
 pub const TRIP_EXIT_CODE: i32 = 70;
@@ -24,6 +25,8 @@ pub const TRIP_EXIT_CODE: i32 = 70;
 pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     let mut loops: Vec<Box<dyn Loop>> =
         vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser::new(worker))];
+    loops.push(Box::new(folding::Folding(worker.store.clone())));
+    loops.push(Box::new(bulk::Finisher::new(&worker.store)));
     loops.extend(outbox::loops(worker)?);
     loops.extend(schedule::loops(worker)?);
     loops.extend(orders::loops(worker)?);

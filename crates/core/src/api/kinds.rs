@@ -5,9 +5,9 @@ use ts_rs::TS;
 
 use crate::alerts::{AlertFacts, Alerts};
 use crate::commands::{self, Command, CommandReply, CommandRequest};
-use crate::item::{Event, Item, Kind, ListQuery, Page, StateCount, Work};
+use crate::item::{self, Event, Item, Kind, ListQuery, Page, StateCount, Work};
 use crate::store::{Db, Store};
-use crate::{Result, orders, outbox, payments, schedule};
+use crate::{Result, bulk, orders, outbox, payments, schedule};
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Detail<Facts, More> {
@@ -38,6 +38,12 @@ macro_rules! kinds {
         }
 
         impl AnyItem {
+            pub fn kind(&self) -> Kind {
+                match self {
+                    $(Self::$kind(_) => Kind::$kind,)*
+                }
+            }
+
             /// The fields that every kind has.
             pub fn common(&self) -> Item<()> {
                 match self {
@@ -59,7 +65,7 @@ macro_rules! kinds {
 
         pub(super) async fn list(db: &mut Db, kind: Kind, query: &ListQuery) -> Result<Page<AnyItem>> {
             match kind {
-                $(Kind::$kind => Ok(Box::pin(<$work>::list(db, query)).await?.map(AnyItem::$kind)),)*
+                $(Kind::$kind => Ok(Box::pin(item::list::<$work>(db, query)).await?.map(AnyItem::$kind)),)*
             }
         }
 
@@ -106,6 +112,7 @@ kinds! {
     Finding(orders::Findings, orders::FindingFacts, orders::FindingMore),
     Pair(orders::Pairs, orders::PairFacts, ()),
     Alert(Alerts, AlertFacts, ()),
+    Bulk(bulk::Bulks, bulk::BulkFacts, bulk::BulkMore),
 }
 
 async fn detail<W: Work>(db: &mut Db, kind: Kind, id: &str) -> Result<Detail<W::Facts, W::More>> {

@@ -1,10 +1,13 @@
 //! The one API. The window, the command line and tests all go through `Api::handle`.
 
+mod attention;
+mod export;
 mod host;
 mod kinds;
 mod lookout;
 mod notices;
 mod overview;
+mod search;
 mod support;
 
 use std::sync::Arc;
@@ -12,6 +15,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use attention::{Attention, Group};
+pub use export::{CsvPage, Exported};
 pub use host::{DemoControls, Fault, Host};
 pub use kinds::{AnyDetail, AnyItem, Detail};
 pub use lookout::Situation;
@@ -19,8 +24,10 @@ pub use notices::{Notice, Notices, watch_for_alerts};
 pub use overview::{KindCounts, Overview};
 
 use crate::Result;
+use crate::bulk::{self, Selection};
+use crate::commands::log::CommandFilter;
 use crate::commands::{self, Command, CommandReply, CommandRequest};
-use crate::item::{Kind, ListQuery, Page, StateCount};
+use crate::item::{CommandState, Kind, ListQuery, Page, StateCount, Verb};
 use crate::orders::support::{SupportAnswer, SupportQuery};
 use crate::schedule::{self, Timeline, TimelineQuery, TriggerReply};
 use crate::store::Store;
@@ -32,6 +39,20 @@ pub enum Request {
     /// Answers even when the database does not.
     Situation,
     Overview,
+    Attention,
+    Search {
+        text: String,
+    },
+    /// Stores a bulk, and shows it. It changes nothing until `confirm` is sent to it.
+    Preview {
+        verb: Verb,
+        kind: Kind,
+        selection: Selection,
+    },
+    Export {
+        what: Exported,
+        query: ListQuery,
+    },
     List {
         kind: Kind,
         query: ListQuery,
@@ -55,6 +76,8 @@ pub enum Request {
     },
     Commands {
         query: ListQuery,
+        #[ts(optional = nullable)]
+        filter: Option<CommandFilter>,
     },
     Agents,
     Timeline(TimelineQuery),
@@ -79,6 +102,10 @@ pub enum Request {
 pub enum Response {
     Situation(Situation),
     Overview(Overview),
+    Attention(Attention),
+    Search(Vec<AnyItem>),
+    Preview(Box<AnyDetail>),
+    Export(CsvPage),
     List(Page<AnyItem>),
     Counts(Vec<StateCount>),
     Find(Vec<AnyItem>),
@@ -133,6 +160,13 @@ impl Api {
         Ok(match request {
             Request::Situation => Response::Situation(self.situation().await),
             Request::Overview => Response::Overview(overview::overview(self.store().await?).await?),
+            Request::Attention => Response::Attention(attention::attention(&mut self.read().await?).await?),
+            Request::Search { text } => Response::Search(search::search(self, caller, &text).await?),
+            Request::Preview { verb, kind, selection } => {
+                let id = bulk::preview(self.store().await?, verb, kind, &selection).await?.to_string();
+                Response::Preview(kinds::show(&mut self.read().await?, Kind::Bulk, &id).await?.into())
+            }
+            Request::Export { what, query } => Response::Export(export::export(self, caller, what, query).await?),
             Request::List { kind, query } => {
                 Response::List(kinds::list(&mut self.read().await?, kind, &query).await?)
             }
@@ -144,13 +178,13 @@ impl Api {
                 Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into())
             }
             Request::Command(command) => {
-                Response::Command(kinds::issue(self.store().await?, &caller.actor, &command).await?)
+                Response::Command(self.take_up(kinds::issue(self.store().await?, &caller.actor, &command).await?))
             }
             Request::FindCommand { key } => {
                 Response::FindCommand(commands::log::by_key(&mut self.read().await?, &key).await?)
             }
-            Request::Commands { query } => {
-                Response::Commands(commands::log::list(&mut self.read().await?, &query).await?)
+            Request::Commands { query, filter } => {
+                Response::Commands(commands::log::list(&mut self.read().await?, &query, &filter.unwrap_or_default()).await?)
             }
             Request::Timeline(query) => {
                 Response::Timeline(schedule::timeline(&mut self.read().await?, &query).await?)
@@ -169,12 +203,25 @@ impl Api {
         })
     }
 
+    /// A confirmed bulk is carried out here, so it needs no agent unless this process ends first.
+    fn take_up(&self, reply: CommandReply) -> CommandReply {
+        let is_running = reply.command.kind == Kind::Bulk && reply.command.state == CommandState::Accepted;
+        let Some(id) = reply.command.target.trim().parse().ok().filter(|_| is_running) else { return reply };
+        let store = self.store.clone();
+        tokio::spawn(async move {
+            if let Err(error) = bulk::carry_out(&store, id).await {
+                tracing::warn!("Bulk {id} is left for an agent to finish. {error}");
+            }
+        });
+        CommandReply { waits_for_agent: false, ..reply }
+    }
+
     async fn store(&self) -> Result<&Store> {
         self.checked.get_or_try_init(|| crate::store::schema::check(&self.store)).await?;
         Ok(&self.store)
     }
 
     async fn read(&self) -> Result<crate::store::Db> {
-        self.store().await?.read().await
+        self.store().await?.read_queue().await
     }
 }

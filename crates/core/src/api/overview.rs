@@ -32,7 +32,7 @@ pub struct KindCounts {
 }
 
 pub(super) async fn overview(store: &Store) -> Result<Overview> {
-    let db = &mut store.read().await?;
+    let db = &mut store.read_queue().await?;
     let mut counts = Vec::new();
     for &kind in Kind::ALL {
         counts.push(KindCounts { kind, states: kinds::counts(db, kind).await? });

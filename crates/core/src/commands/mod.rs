@@ -41,20 +41,12 @@ pub struct CommandReply {
 pub async fn issue<W: Work>(store: &Store, actor: &str, request: &CommandRequest) -> Result<CommandReply> {
     let request = &tidy(request)?;
     let mut tx = store.write().await?;
-    let inserted = log::insert(&mut tx, actor, request).await?;
+    let inserted = log::insert(&mut tx, actor, request, None).await?;
     if let Some(command_id) = inserted {
         W::lock(&mut tx, &request.id).await?;
         let item =
             W::find(&mut tx, &request.id).await?.ok_or_else(|| not_found(request.kind, &request.id))?;
-        let outcome = match objection::<W>(&mut tx, &item, request).await? {
-            Some(objection) => Outcome::refused(objection),
-            None => {
-                let instruction =
-                    Instruction { command_id, verb: request.verb, actor, reason: &request.reason };
-                W::apply(&mut tx, &item, &instruction).await?
-            }
-        };
-        outcome::append(&mut tx, command_id, &outcome).await?;
+        decide::<W>(&mut tx, actor, request, &item, command_id).await?;
         log::note_version(&mut tx, command_id, item.version).await?;
     }
     let command =
@@ -68,6 +60,36 @@ pub async fn issue<W: Work>(store: &Store, actor: &str, request: &CommandRequest
     let waits_for_agent = command.state == CommandState::Accepted && !presence::any_alive(&mut tx).await?;
     tx.commit().await?;
     Ok(CommandReply { command, replayed: inserted.is_none(), waits_for_agent })
+}
+
+/// A command on a locked item, as one part of the command `whole`.
+pub async fn issue_as_part<W: Work>(
+    tx: &mut Tx,
+    actor: &str,
+    request: &CommandRequest,
+    item: &Item<W::Facts>,
+    whole: i64,
+) -> Result<Outcome> {
+    let command_id = log::insert(tx, actor, request, Some(whole)).await?;
+    decide::<W>(tx, actor, request, item, command_id.ok_or_else(|| Error::fault("The key is taken"))?).await
+}
+
+async fn decide<W: Work>(
+    tx: &mut Tx,
+    actor: &str,
+    request: &CommandRequest,
+    item: &Item<W::Facts>,
+    command_id: i64,
+) -> Result<Outcome> {
+    let outcome = if request.verb == Verb::Note {
+        Outcome::done("Noted.")
+    } else if let Some(objection) = objection::<W>(tx, item, request).await? {
+        Outcome::refused(objection)
+    } else {
+        W::apply(tx, item, &Instruction { command_id, verb: request.verb, actor, reason: &request.reason }).await?
+    };
+    outcome::append(tx, command_id, &outcome).await?;
+    Ok(outcome)
 }
 
 pub fn not_found(kind: Kind, id: &str) -> Error {
@@ -105,9 +127,12 @@ async fn objection<W: Work>(
     item: &Item<W::Facts>,
     request: &CommandRequest,
 ) -> Result<Option<String>> {
-    let CommandRequest { kind, verb, .. } = *request;
+    let kind = request.kind;
     if let Some(seen) = request.if_version.filter(|seen| *seen != item.version) {
         let mover = match log::last_applied(tx, kind, &request.id, seen).await? {
+            Some(command) if command.kind == Kind::Bulk && kind != Kind::Bulk => {
+                format!("{} included it in bulk {} at {}", command.actor, command.target, command.at)
+            }
             Some(command) => format!("{} sent {} at {}", command.actor, command.verb, command.at),
             None if seen > item.version => format!("it has never had version {seen}"),
             None => {
@@ -123,9 +148,5 @@ async fn objection<W: Work>(
             item.state, item.version
         )));
     }
-    Ok(match item.action(verb) {
-        Some(action) if action.allowed => None,
-        Some(action) => Some(action.explanation.clone()),
-        None => Some(format!("`{verb}` does not apply to this {kind}.")),
-    })
+    Ok(item.allowed(request.verb).err())
 }

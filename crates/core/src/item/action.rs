@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::money::Money;
 use crate::store::text_enum;
 
 text_enum! {
@@ -22,12 +23,17 @@ text_enum! {
         Dismiss = "dismiss",
         /// Says that two charges are one purchase.
         Pair = "pair",
+        /// Starts a bulk that has been previewed.
+        Confirm = "confirm",
+        Stop = "stop",
+        /// Adds its reason to any item's history, and changes nothing.
+        Note = "note",
     }
 }
 
 impl Verb {
     pub fn needs_reason(self) -> bool {
-        !matches!(self, Self::Run | Self::Pause | Self::Resume | Self::Snooze | Self::Acknowledge)
+        !matches!(self, Self::Run | Self::Stop | Self::Pause | Self::Resume | Self::Snooze | Self::Acknowledge)
     }
 }
 
@@ -44,6 +50,8 @@ pub struct Action {
     /// It cannot be taken back, or it moves money, so the command line asks first too.
     pub dangerous: bool,
     pub needs_reason: bool,
+    /// The most that it gives back to customers.
+    pub refunds: Vec<Money>,
 }
 
 impl Action {
@@ -56,6 +64,7 @@ impl Action {
             recommended: false,
             dangerous: matches!(verb, Verb::Fail | Verb::Compensate | Verb::Forget),
             needs_reason: verb.needs_reason(),
+            refunds: Vec::new(),
         }
     }
 
@@ -65,6 +74,10 @@ impl Action {
 
     pub fn recommended(self) -> Self {
         Self { recommended: self.allowed, ..self }
+    }
+
+    pub fn refunding(self, refunds: Vec<Money>) -> Self {
+        Self { refunds, ..self }
     }
 
     pub fn dangerous(self) -> Self {

@@ -1,9 +1,11 @@
 //! What every kind of work looks like to an operator: a state, a version and the commands allowed on it.
 
 mod action;
+pub mod listing;
 pub mod outcome;
 mod page;
 mod problem;
+pub mod tally;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -32,6 +34,8 @@ text_enum! {
         /// Two charges, as `CHARGE+CHARGE`.
         Pair = "pair",
         Alert = "alert",
+        /// One command for many items.
+        Bulk = "bulk",
     }
 }
 
@@ -75,6 +79,15 @@ impl<Facts> Item<Facts> {
         self.actions.iter().find(|action| action.verb == verb)
     }
 
+    /// The action, or why it cannot be taken.
+    pub fn allowed(&self, verb: Verb) -> Result<&Action, String> {
+        match self.action(verb) {
+            Some(action) if action.allowed => Ok(action),
+            Some(action) => Err(action.explanation.clone()),
+            None => Err(format!("`{verb}` does not apply to it.")),
+        }
+    }
+
     pub fn without_facts(&self) -> Item<()> {
         Item {
             id: self.id.clone(),
@@ -107,6 +120,9 @@ pub trait Work {
     /// What only the detail pane shows.
     type More: Send;
 
+    /// Whether `list` follows every filter of a query. Otherwise it follows only the state.
+    const FILTERS: bool = false;
+
     /// Newest first.
     fn list(db: &mut Db, query: &ListQuery) -> impl Future<Output = Result<Page<Item<Self::Facts>>>> + Send;
 
@@ -131,4 +147,32 @@ pub trait Work {
         item: &Item<Self::Facts>,
         instruction: &Instruction<'_>,
     ) -> impl Future<Output = Result<Outcome>> + Send;
+
+    /// Why a bulk leaves out an item that its query lists: the verb would reach beyond that query.
+    fn outside_of(_item: &Item<Self::Facts>, _query: &ListQuery, _verb: Verb) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether a bulk may apply the verb to thousands like this at once. It must need only the database.
+    fn goes_together(_item: &Item<Self::Facts>, _verb: Verb) -> bool {
+        false
+    }
+
+    /// `lock` and `find`, for items that go together.
+    fn lock_together(_tx: &mut Tx, _ids: &[String]) -> impl Future<Output = Result<Vec<Item<Self::Facts>>>> + Send {
+        async { Ok(Vec::new()) }
+    }
+
+    /// `apply`, for items that go together. The caller logs them as the command's targets.
+    fn apply_together(_tx: &mut Tx, _items: &[Item<Self::Facts>], _verb: Verb) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// A kind's list, with every filter followed.
+pub async fn list<W: Work>(db: &mut Db, query: &ListQuery) -> Result<Page<Item<W::Facts>>> {
+    query.check()?;
+    let mut page = W::list(db, query).await?;
+    page.items.retain(|item| W::FILTERS || query.admits(item));
+    Ok(page)
 }

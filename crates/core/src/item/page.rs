@@ -4,12 +4,22 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Item, Tone};
+use crate::time::Timestamp;
 use crate::{Error, Result};
 
-#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
 #[ts(optional_fields = nullable)]
 pub struct ListQuery {
     pub state: Option<String>,
+    /// An item's `cause`, exactly. Empty asks for items that have none.
+    pub cause: Option<String>,
+    /// A message's destination, a run's activity or an order's source.
+    pub place: Option<String>,
+    /// An id, ordering key or email gives just what it names. Other text is looked for in any letter case.
+    pub search: Option<String>,
+    /// Of the item's `at`. `from` is included, and `to` is not.
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
     pub limit: Option<u32>,
     /// The `next` of the page before.
     pub after: Option<String>,
@@ -20,6 +30,47 @@ impl ListQuery {
 
     pub fn in_state(state: &str) -> Self {
         Self { state: Some(state.into()), ..Self::default() }
+    }
+
+    pub fn search(&self) -> Option<&str> {
+        self.search.as_deref().map(str::trim).filter(|text| !text.is_empty())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        const MOST_CHARS: usize = 1000;
+        if [&self.cause, &self.place, &self.search].into_iter().flatten().any(|text| text.chars().count() > MOST_CHARS) {
+            return Err(Error::invalid("A filter has at most 1,000 characters."));
+        }
+        match self.from.zip(self.to) {
+            Some((from, to)) if from > to => Err(Error::invalid(format!("`from`, {from}, is after `to`, {to}."))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The filters beyond the state, for a kind that has few items.
+    pub(super) fn admits<Facts>(&self, item: &Item<Facts>) -> bool {
+        let mentions = |text: &str| {
+            let said = [Some(&item.id), Some(&item.title), item.why.as_ref()];
+            said.into_iter().flatten().any(|said| said.to_lowercase().contains(&text.to_lowercase()))
+        };
+        self.cause.as_deref().is_none_or(|cause| cause == item.cause.as_deref().unwrap_or_default())
+            && self.place.as_ref().is_none_or(|place| *place == item.source)
+            && self.from.is_none_or(|from| item.at >= from)
+            && self.to.is_none_or(|to| item.at < to)
+            && self.search().is_none_or(mentions)
+    }
+
+    pub fn in_words(&self) -> String {
+        let filters = [
+            self.state.as_ref().map(|state| format!("state {}", state.trim().to_lowercase())),
+            self.place.as_ref().map(|place| format!("at {place}")),
+            self.cause.as_ref().map(|cause| format!("cause \"{cause}\"")),
+            self.search().map(|text| format!("matching \"{text}\"")),
+            self.from.map(|from| format!("from {from}")),
+            self.to.map(|to| format!("before {to}")),
+        ];
+        let words: Vec<_> = filters.into_iter().flatten().collect();
+        if words.is_empty() { "all".into() } else { words.join(", ") }
     }
 
     pub fn state<State: FromStr<Err = Error>>(&self) -> Result<Option<State>> {
@@ -50,7 +101,7 @@ impl ListQuery {
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// Present when there may be more.
+    /// Present when there may be more. A filtered page may be short, or empty, and still have it.
     pub next: Option<String>,
 }
 
@@ -59,6 +110,11 @@ impl<T> Page<T> {
     pub fn of(rows: Vec<T>, limit: i64, cursor: impl FnOnce(&T) -> String) -> Self {
         let next = rows.last().filter(|_| rows.len() as i64 >= limit).map(cursor);
         Self { items: rows, next }
+    }
+
+    /// The same page, with the items that its ids stand for.
+    pub fn holding<U>(self, items: Vec<U>) -> Page<U> {
+        Page { items, next: self.next }
     }
 
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {

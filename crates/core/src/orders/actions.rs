@@ -3,6 +3,7 @@
 use super::order::{Coverage, Order, OrderState, Wait};
 use super::plan::{Plan, StepKind};
 use crate::item::{Action, Verb};
+use crate::money::Money;
 use crate::payments::LIVE_REFUND_NOTICE;
 use crate::payments::ledger::Ledger;
 
@@ -53,6 +54,14 @@ impl Order {
             && progress.check.coverage == Some(Coverage::Complete)
     }
 
+    /// Until Stripe has shown a payment, it may yet turn out to have one for the whole order.
+    fn refundable(&self) -> Vec<Money> {
+        match &self.progress.money.amounts[..] {
+            [] => Money::totals([(self.amount, &*self.currency)]),
+            amounts => Money::totals(amounts.iter().map(|(amount, currency)| (*amount, &**currency))),
+        }
+    }
+
     fn reconcile_action(&self, plan: &Plan) -> Action {
         const LABEL: &str = "Reconcile";
         if !plan.has_provider {
@@ -90,7 +99,7 @@ impl Order {
             }
             Wait::Refund if self.state == OrderState::UndoStuck && progress.undoing.may_refund => {
                 let money = progress.money.outstanding.as_deref().unwrap_or("its money");
-                retry(format!("Tries again to refund {money}.")).dangerous().recommended()
+                retry(format!("Tries again to refund {money}.")).refunding(self.refundable()).dangerous().recommended()
             }
             Wait::Payment | Wait::Command if self.state != OrderState::Open => {
                 retry(format!("Waits for the step {step} afresh."))
@@ -147,6 +156,7 @@ impl Order {
             effect += LIVE_REFUND_NOTICE;
         }
         let action = Action::allowed(Verb::Compensate, label, effect);
+        let action = if plan.has_provider || money.is_some() { action.refunding(self.refundable()) } else { action };
         let waits_for_leave = self.state == OrderState::UndoStuck
             && progress.waits_for == Wait::Refund
             && !progress.undoing.may_refund;

@@ -8,10 +8,11 @@ use super::order::{Order, OrderState, Wait};
 use super::plan::Plans;
 use super::table;
 use super::transition::{Effects, Input, transition};
-use crate::item::{Event, Instruction, Item, ListQuery, Outcome, Page, StateCount, Tone, Work};
+use crate::item::listing::{self, Key, LOWER_TEXT, Listing, TEXT};
+use crate::item::{Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Work, tally};
 use crate::payments::ledger::Ledger;
 use crate::payments::{self, Money, PaymentFacts};
-use crate::store::{Db, Tx, sql, text_enum};
+use crate::store::{Db, Tx, text_enum};
 use crate::time::Timestamp;
 use crate::{Error, Result};
 
@@ -118,28 +119,35 @@ impl Work for Orders {
     type Facts = OrderFacts;
     type More = OrderMore;
 
+    const FILTERS: bool = true;
+
     /// One index serves every list, which spares each order's transitions a second one.
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<OrderFacts>>> {
-        const NEWEST: &str = "ORDER BY created_at DESC, id DESC LIMIT $3";
-        let (limit, wanted) = (query.limit()?, query.state::<OrderState>()?);
-        let (before, before_id) = query.after_time()?;
+        let wanted = query.state::<OrderState>()?;
         let states = OrderState::ALL.iter().filter(|state| wanted.is_none_or(|wanted| wanted == **state));
-        let in_state = |state| {
-            format!(
-                "SELECT * FROM (SELECT id, created_at FROM unstuck_orders
-                   WHERE state = '{state}' AND (created_at, id) < ($1, $2) {NEWEST}) AS some_orders"
-            )
+        let (place, cause) = (listing::has_place(query, "source"), listing::has_cause(query, "cause"));
+        let (narrowing, sieves) = match (&query.cause, &query.place) {
+            (None, Some(_)) => ("true".into(), vec![place]),
+            _ => (format!("{cause} AND {place}"), Vec::new()),
         };
-        let union = states.map(in_state).collect::<Vec<_>>().join(" UNION ALL ");
-        let page = table::matching(&format!("id IN (SELECT id FROM ({union} {NEWEST}) AS page) {NEWEST}"));
-        let orders: Vec<Order> = page.bind(before).bind(before_id).bind(limit).all(db).await?;
-        let viewer = Viewer::load(db).await?;
-        Ok(Page::by_time(orders.iter().map(|order| viewer.item(order)).collect(), limit))
+        let listing = Listing {
+            streams: states.map(|state| ("unstuck_orders", format!("state = '{state}' AND {narrowing}"))).collect(),
+            key: Key::Time,
+            sieves,
+            named: &format!(
+                "SELECT id FROM unstuck_orders WHERE lower(id) IN (lower({TEXT}), {LOWER_TEXT})
+                 UNION ALL SELECT id FROM unstuck_orders WHERE lower(trim(customer_email)) IN (lower({TEXT}), {LOWER_TEXT})
+                 UNION ALL SELECT id FROM unstuck_orders WHERE payment_id = {TEXT}"
+            ),
+            mentions: listing::mentioned_in(query, &["id", "customer_email", "cause"]),
+        };
+        let ids = listing.ids(db, query).await?;
+        let (orders, viewer) = (table::by_id(db, ids.items.clone()).await?, Viewer::load(db).await?);
+        Ok(ids.holding(orders.iter().rev().map(|order| viewer.item(order)).collect()))
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        let rows = sql("SELECT state, count(*) FROM unstuck_orders GROUP BY state").all(db).await?;
-        Ok(StateCount::tally(OrderState::ALL, &rows, OrderState::tone))
+        Ok(StateCount::tally(OrderState::ALL, &tally::by_state(db, Kind::Order).await?, OrderState::tone))
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<OrderFacts>>> {
@@ -187,13 +195,9 @@ impl Orders {
     pub(super) async fn command(tx: &mut Tx, id: &str, instruction: &Instruction<'_>) -> Result<Outcome> {
         let mut order = table::lock(tx, [id.to_owned()]).await?.pop().ok_or_else(|| vanished(id))?;
         let (viewer, mut effects) = (Viewer::load(tx).await?, Effects::default());
-        let effect = match viewer.item(&order).action(instruction.verb) {
-            Some(action) if action.allowed => action.explanation.clone(),
-            other => {
-                return Ok(Outcome::refused(
-                    other.map_or("It does not apply to an order.", |action| &action.explanation),
-                ));
-            }
+        let effect = match viewer.item(&order).allowed(instruction.verb) {
+            Ok(action) => action.explanation.clone(),
+            Err(why) => return Ok(Outcome::refused(why)),
         };
         let plan = viewer.plans.of(&order.flow);
         transition(&mut order, plan, Input::Command(instruction), tx.now().await?, &mut effects);

@@ -23,7 +23,7 @@ pub use items::{OrderFacts, OrderMore, Orders};
 pub use order::OrderState;
 pub use pairs::{PairFacts, Pairs};
 pub use plan::{definitions, register};
-pub use problems::{money_at_risk, problems};
+pub use problems::{money_at_risk, open_findings, problems};
 
 use secrecy::SecretString;
 

@@ -185,6 +185,9 @@ impl Coverage {
 pub struct MoneyState {
     /// Captured or held, and not disputed, in words.
     pub outstanding: Option<String>,
+    /// The same, for each currency.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amounts: Vec<(i64, String)>,
     pub processing: bool,
     pub ever_captured: bool,
 }

@@ -38,6 +38,15 @@ pub async fn money_at_risk(db: &mut Db) -> Result<Vec<Money>> {
     Ok(Money::totals(sums.iter().map(|(amount, currency)| (*amount, &**currency))))
 }
 
+/// The open findings of one `cause`: what to call that many, and their money at risk.
+pub async fn open_findings(db: &mut Db, cause: &str, count: i64) -> Result<(String, Vec<Money>)> {
+    let kind: FindingKind = cause.replace(' ', "_").parse()?;
+    let sums = sql("SELECT CAST(sum(at_risk) AS BIGINT), currency FROM unstuck_findings
+                    WHERE state = 'open' AND kind = $1 GROUP BY currency");
+    let sums: Vec<(i64, String)> = sums.bind(kind).all(db).await?;
+    Ok((kind.counted(count), Money::totals(sums.iter().map(|(amount, currency)| (*amount, &**currency)))))
+}
+
 async fn stuck(db: &mut Db, state: OrderState) -> Result<Option<Problem>> {
     let condition = format!("state = $1 AND NOT ({AWAITS_FIRST_CHECK})");
     let oldest = table::matching(&format!("{condition} ORDER BY created_at, id LIMIT 1")).bind(state);
@@ -58,16 +67,7 @@ async fn findings(db: &mut Db) -> Result<Vec<Problem>> {
            (SELECT max(id) AS id, count(*) AS count FROM unstuck_findings WHERE state = 'open' GROUP BY kind) AS kinds
            ON kinds.id = f.id");
     let problem = |(kind, count, id, sentence, advice): (FindingKind, i64, i64, String, String)| {
-        let title = match kind {
-            FindingKind::ChargedTwice => count_of(count, "double charge"),
-            FindingKind::RefundFailed => count_of(count, "failed refund"),
-            FindingKind::OrderFailed => format!("{} for a failed order", count_of(count, "charge")),
-            FindingKind::NoOrder => format!("{} without an order", count_of(count, "charge")),
-            FindingKind::Unpaid => format!("{} paid here but not at Stripe", count_of(count, "order")),
-            FindingKind::AmountDiffers => format!("{} of the wrong amount", count_of(count, "payment")),
-            FindingKind::SuspectedDuplicate => count_of(count, "suspected double charge"),
-            FindingKind::FewMatch => "Few payments match an order".into(),
-        };
+        let title = kind.counted(count);
         let severity = if kind.is_certain() { Severity::Critical } else { Severity::Warning };
         let problem =
             Problem::new(format!("findings:{kind}"), severity, title, format!("{sentence} {advice}"))

@@ -33,7 +33,8 @@ impl Payment {
             Verb::Compensate,
             label,
             format!("{effect} {card} ({}).{rest}{notice}", self.payer()),
-        );
+        )
+        .refunding(vec![money]);
         let advisable = matches!(role, Role::Extra | Role::Owed) && self.failed_refund().is_none();
         if advisable { action.recommended() } else { action }
     }
@@ -48,7 +49,7 @@ impl Payment {
                 Action::off(Verb::Retry, LABEL, why)
             }
             Some(_) if refund.allowed => {
-                Action::allowed(Verb::Retry, LABEL, refund.explanation).dangerous().recommended()
+                Action::allowed(Verb::Retry, LABEL, refund.explanation).refunding(refund.refunds).dangerous().recommended()
             }
             Some(_) => Action::off(Verb::Retry, LABEL, refund.explanation),
         }

@@ -8,7 +8,8 @@ use super::refund::{self, Purpose};
 use super::{
     ChargeStatus, Money, PROVIDER_TOPIC, Payment, PaymentState, REVIEW_TOPIC, RefundStatus, Role, table,
 };
-use crate::item::{Action, Event, Instruction, Item, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work};
+use crate::item::listing::{self, Key, LOWER_TEXT, Listing, TEXT};
+use crate::item::{Action, Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work, tally};
 use crate::store::{Db, Tx, sql};
 use crate::time::Timestamp;
 use crate::{Error, Result, cause};
@@ -127,7 +128,7 @@ impl Payment {
             return Some(format!(
                 "The refund of {} failed. {}.",
                 charge.money(failed.amount),
-                capitalised(failed.cause)
+                cause::capitalised(failed.cause)
             ));
         }
         Some(match (self.state(), standing.role, &standing.twin) {
@@ -153,30 +154,35 @@ fn end_of_second(time: Timestamp) -> Timestamp {
     Timestamp(time.0 + 999)
 }
 
-fn capitalised(text: &str) -> String {
-    let mut chars = text.chars();
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
-}
-
 impl Work for Payments {
     type Facts = PaymentFacts;
     type More = PaymentMore;
 
+    const FILTERS: bool = true;
+
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<PaymentFacts>>> {
-        let (limit, state) = (query.limit()?, query.state::<PaymentState>()?);
-        let (before, before_id) = query.after_time()?;
-        let in_state = if state.is_some() { "state = $4" } else { "$4 = ''" };
-        let page = table::matching(&format!(
-            "(created_at, id) < ($1, $2) AND {in_state} ORDER BY created_at DESC, id DESC LIMIT $3"
-        ));
-        let page = page.bind(before).bind(before_id).bind(limit).bind(state.map_or("", PaymentState::as_str));
-        let (payments, ledger) = (table::fetch(db, page).await?, Ledger::read(db).await?);
-        Ok(Page::by_time(payments.iter().map(|payment| payment.item(&ledger)).collect(), limit))
+        let state = query.state::<PaymentState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
+        let by_id = ["id", "intent_id", "session_id", "order_id"].map(|id| format!("lower({id}) = lower({TEXT})"));
+        let by_payer = ["email", "name", "last4"].map(|column| format!("{column} = {LOWER_TEXT}"));
+        let named = by_id.iter().chain(&by_payer).map(|way| format!("SELECT id FROM unstuck_payments WHERE {way}"));
+        let sieves = [
+            query.cause.as_ref().map(|_| listing::has_cause(query, "cause")),
+            query.place.as_ref().map(|_| listing::has_place(query, "source")),
+        ];
+        let listing = Listing {
+            streams: vec![("unstuck_payments", state)],
+            key: Key::Time,
+            sieves: sieves.into_iter().flatten().collect(),
+            named: &named.collect::<Vec<_>>().join(" UNION ALL "),
+            mentions: listing::mentioned_in(query, &["id", "email", "name", "order_id", "last4"]),
+        };
+        let ids = listing.ids(db, query).await?;
+        let (payments, ledger) = (table::by(db, "id", ids.items.clone()).await?, Ledger::read(db).await?);
+        Ok(ids.holding(payments.iter().rev().map(|payment| payment.item(&ledger)).collect()))
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        let rows = sql("SELECT state, count(*) FROM unstuck_payments GROUP BY state").all(db).await?;
-        Ok(StateCount::tally(PaymentState::ALL, &rows, PaymentState::tone))
+        Ok(StateCount::tally(PaymentState::ALL, &tally::by_state(db, Kind::Payment).await?, PaymentState::tone))
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<PaymentFacts>>> {

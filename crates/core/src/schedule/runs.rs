@@ -7,7 +7,8 @@ use super::activity::{self, Plan};
 use super::run::{Run, RunState, Step};
 use super::run_actions;
 use super::steps::{self, StepRecord};
-use crate::item::{Event, Instruction, Item, ListQuery, Outcome, Page, StateCount, Tone, Work};
+use crate::item::listing::{self, Key, Listing};
+use crate::item::{Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Work, tally};
 use crate::store::{Db, Flag, Json, Tx, sql};
 use crate::time::{Timestamp, in_words};
 use crate::worker::presence::LIVE;
@@ -132,18 +133,25 @@ impl Work for Runs {
     type Facts = RunFacts;
     type More = RunMore;
 
+    const FILTERS: bool = true;
+
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<RunFacts>>> {
-        let limit = query.limit()?;
-        let in_state =
-            query.state::<RunState>()?.map(|state| format!("state = '{state}' AND")).unwrap_or_default();
-        let page = sql(select(&format!("{in_state} id < $1 ORDER BY id DESC LIMIT $2")));
-        let rows = page.bind(query.after()?.unwrap_or(i64::MAX)).bind(limit).all(db).await?;
-        Ok(Page::of(rows, limit, |row: &Row| row.run.id.to_string()).map(Item::from))
+        let state = query.state::<RunState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
+        let (place, cause) = (listing::has_place(query, "activity"), listing::has_cause(query, "cause"));
+        let listing = Listing {
+            streams: vec![("unstuck_runs", format!("{state} AND {place} AND {cause}"))],
+            key: Key::Serial("id"),
+            sieves: listing::in_period(query, "scheduled_at").into_iter().collect(),
+            named: &format!("SELECT id FROM unstuck_runs WHERE id = {}", query.search().and_then(row_id).unwrap_or(0)),
+            mentions: listing::mentioned_in(query, &["activity", "error", "external_id"]),
+        };
+        let ids = listing.ids(db, query).await?;
+        let rows = sql(select("id @in(id) ORDER BY id DESC")).ints("id", listing::numbers(&ids.items));
+        Ok(ids.holding(rows.all::<Row>(db).await?).map(Item::from))
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        let rows = sql("SELECT state, count(*) FROM unstuck_runs GROUP BY state").all(db).await?;
-        Ok(StateCount::tally(RunState::ALL, &rows, RunState::tone))
+        Ok(StateCount::tally(RunState::ALL, &tally::by_state(db, Kind::Run).await?, RunState::tone))
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<RunFacts>>> {

@@ -1,6 +1,6 @@
 //! A notification that a run's input is there. The schedule remains the backstop for one that is lost.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{NaiveDateTime, NaiveTime};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -10,7 +10,7 @@ use super::{KIND, RunFacts, runs};
 use crate::config::Timing;
 use crate::item::Item;
 use crate::store::{Db, Store};
-use crate::time::Timestamp;
+use crate::time::{Timestamp, TypedTime};
 use crate::worker::registry;
 use crate::{Error, Result, cause};
 
@@ -90,25 +90,7 @@ async fn nearest_time(db: &mut Db, activity: &Registered, now: Timestamp) -> Res
 /// A moment with an offset; or a date, with or without a time of day, in the activity's time zone.
 fn named_time(timing: &Timing, typed: &str) -> Result<Timestamp> {
     let typed = cause::readable(typed);
-    let text =
-        typed.to_uppercase().replace('/', "-").replacen(' ', "T", 1).replace(' ', "").replace("UTC", "Z");
-    let formats = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
-    let exact =
-        formats.iter().find_map(|format| DateTime::parse_from_str(&text, &format!("{format}%#z")).ok());
-    let local = formats.iter().find_map(|format| NaiveDateTime::parse_from_str(&text, format).ok());
-    let date = NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok();
-    // chrono reads "02-01-27" as a day of the year 2.
-    let year_first = text.find('-') == Some(4);
-    let Some(day) = exact
-        .map(|exact| exact.date_naive())
-        .or(local.map(|local| local.date()))
-        .or(date)
-        .filter(|_| year_first)
-    else {
-        return Err(Error::invalid(format!(
-            "`{typed}` is not a time. Write the year first: 2027-01-04, \"2027-01-04 06:00\" or 2027-01-04T05:00:00Z."
-        )));
-    };
+    let TypedTime { exact, local, day } = TypedTime::parse(&typed)?;
     let (from, until): (Timestamp, Timestamp) = match (exact, local) {
         (Some(exact), _) => (exact.to_utc().into(), exact.to_utc().into()),
         (None, Some(local)) => span_of(timing, local, local),

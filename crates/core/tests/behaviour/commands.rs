@@ -113,6 +113,6 @@ async fn a_wrong_command_records_nothing(db: TestDb) {
     assert_eq!(db.number("SELECT count(*) FROM unstuck_commands").await, 0);
     assert_eq!(
         db.command("compensate", "message", &id).await["detail"],
-        "`compensate` does not apply to this message."
+        "`compensate` does not apply to it."
     );
 }

@@ -9,3 +9,4 @@ mod outbox;
 mod payments;
 mod schedule;
 mod store;
+mod triage;

@@ -6,9 +6,10 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Finding, FindingKind, FindingState, set_state};
+use crate::item::listing::{self, Key, Listing, TEXT};
 use crate::item::{
     Action, CommandState, Event, Instruction, Item, Kind, LOCAL, ListQuery, Outcome, Page, StateCount, Tone,
-    Verb, Work,
+    Verb, Work, tally,
 };
 use crate::orders::items::{OrderFacts, Orders, Viewer};
 use crate::orders::order::Order;
@@ -162,23 +163,30 @@ impl Work for Findings {
     type Facts = FindingFacts;
     type More = FindingMore;
 
+    const FILTERS: bool = true;
+
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<FindingFacts>>> {
-        let (limit, state) = (query.limit()?, query.state::<FindingState>()?);
-        let in_state = if state.is_some() { "state = $3" } else { "$3 = ''" };
-        let page = sql(format!(
-            "SELECT * FROM unstuck_findings WHERE id < $1 AND {in_state} ORDER BY id DESC LIMIT $2"
-        ));
-        let page = page
-            .bind(query.after()?.unwrap_or(i64::MAX))
-            .bind(limit)
-            .bind(state.map_or("", FindingState::as_str));
-        let findings = page.all(db).await?;
-        Ok(Page::of(items(db, &findings).await?, limit, |item| item.id.clone()))
+        let state = query.state::<FindingState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
+        let cause = listing::has_cause(query, "replace(kind, '_', ' ')");
+        let place = listing::has_place(query, &format!("'{LOCAL}'"));
+        let listing = Listing {
+            streams: vec![("unstuck_findings", format!("{state} AND {cause} AND {place}"))],
+            key: Key::Serial("id"),
+            sieves: listing::in_period(query, "found_at").into_iter().collect(),
+            named: &format!(
+                "SELECT id FROM unstuck_findings WHERE payment_id = {TEXT}
+                 UNION ALL SELECT id FROM unstuck_findings WHERE order_id = {TEXT}"
+            ),
+            mentions: listing::mentioned_in(query, &["sentence", "payment_id", "order_id"]),
+        };
+        let ids = listing.ids(db, query).await?;
+        let findings = sql("SELECT * FROM unstuck_findings WHERE id @in(id) ORDER BY id DESC");
+        let findings = findings.ints("id", listing::numbers(&ids.items)).all(db).await?;
+        Ok(ids.holding(items(db, &findings).await?))
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        let rows = sql("SELECT state, count(*) FROM unstuck_findings GROUP BY state").all(db).await?;
-        Ok(StateCount::tally(FindingState::ALL, &rows, FindingState::tone))
+        Ok(StateCount::tally(FindingState::ALL, &tally::by_state(db, Kind::Finding).await?, FindingState::tone))
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<FindingFacts>>> {

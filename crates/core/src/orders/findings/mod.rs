@@ -7,6 +7,7 @@ use std::collections::HashMap;
 pub use items::{FindingFacts, FindingMore, Findings};
 
 use crate::Result;
+use crate::cause::count_of;
 use crate::item::Tone;
 use crate::store::{Tx, sql, text_enum};
 use crate::time::Timestamp;
@@ -28,6 +29,19 @@ text_enum! {
 }
 
 impl FindingKind {
+    pub fn counted(self, count: i64) -> String {
+        match self {
+            Self::ChargedTwice => count_of(count, "double charge"),
+            Self::RefundFailed => count_of(count, "failed refund"),
+            Self::OrderFailed => format!("{} for a failed order", count_of(count, "charge")),
+            Self::NoOrder => format!("{} without an order", count_of(count, "charge")),
+            Self::Unpaid => format!("{} paid here but not at Stripe", count_of(count, "order")),
+            Self::AmountDiffers => format!("{} of the wrong amount", count_of(count, "payment")),
+            Self::SuspectedDuplicate => count_of(count, "suspected double charge"),
+            Self::FewMatch => "Few payments match an order".into(),
+        }
+    }
+
     /// Whether it is certain that a customer is owed money.
     pub fn is_certain(self) -> bool {
         matches!(self, Self::ChargedTwice | Self::RefundFailed | Self::OrderFailed)

@@ -7,7 +7,7 @@ use super::wording::day;
 use crate::orders::order::Order;
 use crate::orders::table;
 use crate::payments::ledger::Ledger;
-use crate::payments::money::TypedAmount;
+use crate::money::TypedAmount;
 use crate::payments::table::search_form;
 use crate::payments::{self, Clue, Payment};
 use crate::store::{Db, Query};

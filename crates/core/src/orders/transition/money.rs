@@ -64,12 +64,12 @@ impl Funds {
                 Some(paid) => Some(format!("{paid} has been paid, and the order is for {}.", order.money())),
                 None => going_back.then(|| "Its payment is being refunded.".into()),
             };
+        let outstanding = Money::totals(undisputed().map(|each| (each.charge.outstanding(), &*each.charge.currency)));
         Self {
             covers: paid >= order.amount,
             state: MoneyState {
-                outstanding: in_words(
-                    undisputed().map(|each| (each.charge.outstanding(), &*each.charge.currency)).collect(),
-                ),
+                outstanding: (!outstanding.is_empty()).then(|| Money::in_words(&outstanding)),
+                amounts: outstanding.into_iter().map(|money| (money.amount, money.currency)).collect(),
                 processing: has(ChargeStatus::Processing),
                 ever_captured: has(ChargeStatus::Captured),
             },

@@ -1,25 +1,78 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::describe::to_fail;
 use super::{Delivery, MessageFacts};
 use crate::Result;
-use crate::item::{Instruction, Item, Outcome, Verb};
+use crate::item::{Instruction, Item, ListQuery, Outcome, Verb};
 use crate::outbox::queue::{self, Entry, GIVE_UP};
-use crate::outbox::{DESTINATION, router};
+use crate::outbox::{DESTINATION, MessageState, router};
 use crate::store::{Tx, sql};
 use crate::worker::claim;
 use crate::worker::lanes::{self, LANES};
 
-/// Keeps out the router, other commands, and the relays of the message's lanes.
-pub(super) async fn lock(tx: &mut Tx, id: &str) -> Result<()> {
+/// Keeps out the router, other commands, and the relays of the messages' lanes. Returns their rows.
+pub(super) async fn lock(tx: &mut Tx, ids: &[String]) -> Result<Vec<i64>> {
     queue::lock_routing(tx).await?;
-    let deliveries = sql("SELECT destination, key_hash FROM unstuck_deliveries
-                          WHERE message_id = (SELECT id FROM unstuck_outbox WHERE public_id = $1)");
-    let deliveries: Vec<(String, i64)> = deliveries.bind(id.trim()).all(tx).await?;
-    claim::lock(
-        tx,
-        deliveries.iter().map(|(destination, key)| lanes::resource(DESTINATION, destination, key % LANES)),
-    )
-    .await?;
+    let rows = sql("SELECT id FROM unstuck_outbox WHERE public_id @in(id)").texts("id", ids.iter().cloned());
+    let rows: Vec<i64> = rows.values(tx).await?;
+    let used = sql(format!(
+        "SELECT DISTINCT destination, key_hash % {LANES} FROM unstuck_deliveries WHERE message_id @in(id)"
+    ));
+    let used: Vec<(String, i64)> = used.ints("id", rows.iter().copied()).all(tx).await?;
+    claim::lock(tx, used.iter().map(|(destination, lane)| lanes::resource(DESTINATION, destination, *lane))).await?;
+    Ok(rows)
+}
+
+impl MessageFacts {
+    pub(super) fn troubled(&self) -> impl Iterator<Item = &Delivery> {
+        self.deliveries.iter().filter(|delivery| delivery.is_troubled())
+    }
+
+    pub(super) fn to_fail(&self) -> impl Iterator<Item = &Delivery> {
+        let chosen = to_fail(&self.deliveries);
+        self.deliveries.iter().filter(move |delivery| chosen(delivery))
+    }
+}
+
+/// A command is for a whole message. Giving up on it at one destination must not lose it at another.
+pub(super) fn outside_of(message: &MessageFacts, query: &ListQuery, verb: Verb) -> Option<&'static str> {
+    let is_other = |delivery: &Delivery| {
+        query.place.as_ref().is_some_and(|place| *place != delivery.destination)
+            || query.state().ok().flatten().is_some_and(|state: MessageState| state != delivery.state)
+            || query.cause.as_deref().is_some_and(|cause| cause != delivery.cause.as_deref().unwrap_or_default())
+    };
+    (verb == Verb::Fail && message.to_fail().any(is_other))
+        .then_some("It would be given up at a destination outside this selection too. Fail it on its own.")
+}
+
+pub(super) async fn give_up(tx: &mut Tx, deliveries: Vec<&Delivery>) -> Result<()> {
+    change(tx, &deliveries, GIVE_UP).await?;
+    queue::promote(tx, deliveries.iter().map(|delivery| delivery.key_hash).collect::<BTreeSet<_>>()).await?;
+    for (destination, count) in by_destination(&deliveries) {
+        queue::revise(tx, destination, count).await?;
+    }
     Ok(())
+}
+
+pub(super) async fn make_due(tx: &mut Tx, deliveries: Vec<&Delivery>) -> Result<()> {
+    change(tx, &deliveries, "state = 'retrying', next_attempt_at = @now, failing_since = NULL").await?;
+    for destination in by_destination(&deliveries).into_keys() {
+        queue::revise(tx, destination, 0).await?;
+    }
+    Ok(())
+}
+
+async fn change(tx: &mut Tx, deliveries: &[&Delivery], assignments: &str) -> Result<()> {
+    let changing = sql(format!("UPDATE unstuck_deliveries SET {assignments} WHERE position @in(position)"));
+    changing.ints("position", deliveries.iter().map(|delivery| delivery.position)).execute(tx).await.map(drop)
+}
+
+fn by_destination<'a>(deliveries: &[&'a Delivery]) -> BTreeMap<&'a str, i64> {
+    let mut counts = BTreeMap::new();
+    for delivery in deliveries {
+        *counts.entry(&*delivery.destination).or_default() += 1;
+    }
+    counts
 }
 
 pub(super) async fn apply(
@@ -34,7 +87,8 @@ pub(super) async fn apply(
 
 const ONE_DELIVERY: &str = "message_id = $1 AND destination = $2";
 
-async fn fail(tx: &mut Tx, MessageFacts { row, topic, deliveries, .. }: &MessageFacts) -> Result<Outcome> {
+async fn fail(tx: &mut Tx, message: &MessageFacts) -> Result<Outcome> {
+    let MessageFacts { row, topic, deliveries, .. } = message;
     if deliveries.is_empty() {
         sql("DELETE FROM unstuck_arrivals WHERE message_id = $1").bind(*row).execute(tx).await?;
         sql("INSERT INTO unstuck_unrouted (message_id, topic, state) VALUES ($1, $2, 'failed')
@@ -44,30 +98,14 @@ async fn fail(tx: &mut Tx, MessageFacts { row, topic, deliveries, .. }: &Message
         .execute(tx)
         .await?;
     }
-    let chosen = to_fail(deliveries);
-    for Delivery { destination, key_hash, .. } in deliveries.iter().filter(|delivery| chosen(delivery)) {
-        sql(format!("UPDATE unstuck_deliveries SET {GIVE_UP} WHERE {ONE_DELIVERY}"))
-            .bind(*row)
-            .bind(destination)
-            .execute(tx)
-            .await?;
-        queue::promote(tx, [*key_hash]).await?;
-        queue::revise(tx, destination, 1).await?;
-    }
+    give_up(tx, message.to_fail().collect()).await?;
     Ok(Outcome::done("Given up on. It stays in the outbox as failed."))
 }
 
-async fn retry(tx: &mut Tx, MessageFacts { row, deliveries, .. }: &MessageFacts) -> Result<Outcome> {
+async fn retry(tx: &mut Tx, message: &MessageFacts) -> Result<Outcome> {
+    let MessageFacts { row, deliveries, .. } = message;
     if deliveries.iter().any(Delivery::is_troubled) {
-        for Delivery { destination, .. } in deliveries.iter().filter(|delivery| delivery.is_troubled()) {
-            let due_now = "state = 'retrying', next_attempt_at = @now, failing_since = NULL";
-            sql(format!("UPDATE unstuck_deliveries SET {due_now} WHERE {ONE_DELIVERY}"))
-                .bind(*row)
-                .bind(destination)
-                .execute(tx)
-                .await?;
-            queue::revise(tx, destination, 0).await?;
-        }
+        make_due(tx, message.troubled().collect()).await?;
         return Ok(Outcome::done("Queued for delivery now."));
     }
     if deliveries.is_empty() {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod describe;
+mod list;
 mod read;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use ts_rs::TS;
 
 use super::MessageState;
 use crate::Result;
-use crate::item::{Event, Instruction, Item, ListQuery, Outcome, Page, StateCount, Work};
+use crate::item::{Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, StateCount, Verb, Work};
 use crate::store::{Db, Tx};
 use crate::time::Timestamp;
 
@@ -35,6 +36,8 @@ pub struct Delivery {
     #[serde(skip)]
     message_id: i64,
     #[serde(skip)]
+    position: i64,
+    #[serde(skip)]
     key_hash: i64,
     #[serde(skip)]
     cause: Option<String>,
@@ -57,12 +60,14 @@ impl Work for Messages {
     type Facts = MessageFacts;
     type More = MessageMore;
 
+    const FILTERS: bool = true;
+
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<MessageFacts>>> {
-        read::list(db, query).await
+        list::list(db, query).await
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        read::counts(db).await
+        list::counts(db).await
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<MessageFacts>>> {
@@ -74,7 +79,7 @@ impl Work for Messages {
     }
 
     async fn lock(tx: &mut Tx, id: &str) -> Result<()> {
-        commands::lock(tx, id).await
+        commands::lock(tx, &[id.trim().to_owned()]).await.map(drop)
     }
 
     async fn apply(
@@ -83,5 +88,29 @@ impl Work for Messages {
         instruction: &Instruction<'_>,
     ) -> Result<Outcome> {
         commands::apply(tx, message, instruction).await
+    }
+
+    fn outside_of(message: &Item<MessageFacts>, query: &ListQuery, verb: Verb) -> Option<&'static str> {
+        commands::outside_of(&message.facts, query, verb)
+    }
+
+    fn goes_together(message: &Item<MessageFacts>, verb: Verb) -> bool {
+        let deliveries = &message.facts.deliveries;
+        message.source == LOCAL
+            && if verb == Verb::Fail { !deliveries.is_empty() } else { deliveries.iter().any(Delivery::is_troubled) }
+    }
+
+    async fn lock_together(tx: &mut Tx, ids: &[String]) -> Result<Vec<Item<MessageFacts>>> {
+        let rows = commands::lock(tx, ids).await?;
+        read::load(tx, &rows).await
+    }
+
+    /// The command's targets count towards a message's version, which spares rewriting its wide row.
+    async fn apply_together(tx: &mut Tx, messages: &[Item<MessageFacts>], verb: Verb) -> Result<()> {
+        let messages = messages.iter().map(|message| &message.facts);
+        match verb {
+            Verb::Fail => commands::give_up(tx, messages.flat_map(MessageFacts::to_fail).collect()).await,
+            _ => commands::make_due(tx, messages.flat_map(MessageFacts::troubled).collect()).await,
+        }
     }
 }

@@ -1,69 +1,13 @@
+use std::collections::HashMap;
+
 use super::describe::{Stored, describe};
 use super::{Delivery, MessageFacts, MessageMore};
 use crate::Result;
-use crate::item::{Event, Item, ListQuery, Page, StateCount, Tone};
-use crate::outbox::MessageState;
+use crate::item::{Event, Item, Tone};
 use crate::store::{Db, sql};
 use crate::time::Timestamp;
 
 const SHOWN_BYTES: i64 = 256 << 10;
-
-/// A message is listed under a state if it is in that state at any destination, and under `sent` once it
-/// is sent at all of them.
-pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<MessageFacts>>> {
-    let limit = query.limit()?;
-    let newest = |table: &str, condition: &str| {
-        format!(
-            "SELECT message_id AS id FROM (SELECT DISTINCT message_id FROM {table} AS t WHERE message_id < $1 AND {condition}
-             ORDER BY message_id DESC LIMIT $2) AS newest"
-        )
-    };
-    let ids = match query.state()? {
-        None => "SELECT id FROM unstuck_outbox WHERE id < $1".to_owned(),
-        Some(MessageState::Sent) => newest(
-            "unstuck_receipts",
-            "(SELECT 1 FROM unstuck_deliveries d WHERE d.message_id = t.message_id LIMIT 1) IS NULL",
-        ),
-        Some(MessageState::Pending) => {
-            format!(
-                "{} UNION {}",
-                newest("unstuck_arrivals", "true"),
-                newest("unstuck_deliveries", "state = 'pending'")
-            )
-        }
-        Some(state) => {
-            let condition = format!("state = '{state}' AND state <> 'pending'");
-            format!(
-                "{} UNION {}",
-                newest("unstuck_unrouted", &condition),
-                newest("unstuck_deliveries", &condition)
-            )
-        }
-    };
-    let page =
-        sql(format!("{ids} ORDER BY id DESC LIMIT $2")).bind(query.after()?.unwrap_or(i64::MAX)).bind(limit);
-    let rows = Page::of(page.values(db).await?, limit, i64::to_string);
-    Ok(Page { items: load(db, &rows.items).await?, next: rows.next })
-}
-
-/// A message counts once for each of its destinations.
-pub(super) async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-    let mut rows: Vec<(MessageState, i64)> =
-        sql("SELECT state, count(*) FROM unstuck_deliveries WHERE state <> 'pending' GROUP BY state
-         UNION ALL SELECT 'pending', backlog FROM unstuck_destinations
-         UNION ALL SELECT 'sent', sent - pruned FROM unstuck_destinations
-         UNION ALL SELECT 'pending', count(*) FROM unstuck_arrivals
-         UNION ALL SELECT state, count(*) FROM unstuck_unrouted GROUP BY state")
-        .all(db)
-        .await?;
-    // The backlog includes the parked deliveries.
-    let parked = [MessageState::Stuck, MessageState::Retrying, MessageState::Held];
-    rows.push((
-        MessageState::Pending,
-        -rows.iter().filter(|row| parked.contains(&row.0)).map(|row| row.1).sum::<i64>(),
-    ));
-    Ok(StateCount::tally(MessageState::ALL, &rows, MessageState::tone))
-}
 
 pub(super) async fn find(db: &mut Db, id: &str) -> Result<Option<Item<MessageFacts>>> {
     let row = sql("SELECT id FROM unstuck_outbox WHERE public_id = $1").bind(id.trim()).values(db).await?;
@@ -72,15 +16,16 @@ pub(super) async fn find(db: &mut Db, id: &str) -> Result<Option<Item<MessageFac
 
 /// Messages are read before their deliveries: a command that commits in between then makes the version
 /// look old, never new.
-async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
+pub(super) async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
     let messages: Vec<Stored> =
         sql("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
-           source, version, (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted
+           source, version + (SELECT count(*) FROM unstuck_command_targets WHERE kind = 'message' AND target = o.public_id) AS version,
+           (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted
          FROM unstuck_outbox o WHERE id @in(id) ORDER BY id DESC")
         .ints("id", rows.iter().copied())
         .all(db)
         .await?;
-    let mut deliveries: Vec<Delivery> = sql("SELECT message_id, destination, state, attempts, next_attempt_at,
+    let deliveries: Vec<Delivery> = sql("SELECT message_id, position, destination, state, attempts, next_attempt_at,
            CAST(NULL AS BIGINT) AS sent_at, d.last_error, cause, key_hash,
            (SELECT public_id FROM unstuck_outbox WHERE d.state IN ('held', 'pending') AND id <> d.message_id AND id =
               (SELECT message_id FROM unstuck_deliveries p WHERE p.key_hash = d.key_hash AND p.parked_position IS NOT NULL
@@ -88,13 +33,17 @@ async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
            CASE WHEN NOT EXISTS (SELECT 1 FROM unstuck_definitions WHERE kind = 'destination' AND name = d.destination) THEN 'forgotten'
                 WHEN t.paused_because IS NOT NULL THEN 'paused' WHEN t.down_since IS NOT NULL THEN 'down' END AS destination_trouble
          FROM unstuck_deliveries d JOIN unstuck_destinations t ON t.name = d.destination WHERE message_id @in(id)
-         UNION ALL SELECT message_id, destination, 'sent', attempts, NULL, sent_at, NULL, NULL, 0, NULL, NULL
+         UNION ALL SELECT message_id, 0, destination, 'sent', attempts, NULL, sent_at, NULL, NULL, 0, NULL, NULL
          FROM unstuck_receipts WHERE message_id @in(id) ORDER BY destination")
     .ints("id", rows.iter().copied())
     .all(db)
     .await?;
+    let mut by_message = HashMap::<_, Vec<_>>::new();
+    for delivery in deliveries {
+        by_message.entry(delivery.message_id).or_default().push(delivery);
+    }
     let with_deliveries = |message: Stored| {
-        let own = deliveries.extract_if(.., |delivery| delivery.message_id == message.id).collect();
+        let own = by_message.remove(&message.id).unwrap_or_default();
         describe(message, own)
     };
     Ok(messages.into_iter().map(with_deliveries).collect())

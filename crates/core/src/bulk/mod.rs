@@ -1,0 +1,33 @@
+//! One command for many items. A *preview* fixes the items and their versions as a *bulk*, which is
+//! itself an item: confirming or stopping it is an ordinary command. It is carried out in *steps*, each
+//! one transaction, so any process can take it up where another ended.
+
+mod items;
+mod preview;
+mod record;
+mod steps;
+
+pub use items::{BulkFacts, BulkMore, Bulks};
+pub use preview::{Seen, Selection, preview};
+pub use record::{BulkState, Skipped};
+pub use steps::{Finisher, carry_out, step};
+
+/// Evaluates `$body` with `$work` naming the `Work` of a kind that takes bulk commands.
+macro_rules! with_work {
+    ($kind:expr, $work:ident => $body:expr) => {
+        with_work!($kind, $work => $body; Run schedule::Runs, Message outbox::Messages, Order orders::Orders,
+            Payment payments::Payments, Finding orders::Findings, Alert alerts::Alerts)
+    };
+    ($kind:expr, $work:ident => $body:expr; $($variant:ident $module:ident::$type:ident),*) => {
+        match $kind {
+            $($crate::item::Kind::$variant => {
+                type $work = $crate::$module::$type;
+                Box::pin($body).await
+            })*
+            _ => Err($crate::Error::invalid(
+                "Only runs, messages, orders, payments, findings and alerts take bulk commands.",
+            )),
+        }
+    };
+}
+use with_work;
