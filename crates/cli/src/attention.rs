@@ -28,7 +28,8 @@ pub async fn show(client: &Client) -> Result<()> {
 }
 
 fn describe(Group { id, kind, title, why, at_risk, recommended, .. }: &Group) -> String {
-    let money = if at_risk.is_empty() { String::new() } else { format!(" ({} at risk)", Money::in_words(at_risk)) };
+    let money =
+        if at_risk.is_empty() { String::new() } else { format!(" ({} at risk)", Money::in_words(at_risk)) };
     let next = match recommended {
         Some(action) => format!("unstuck {} {kind}s --group {id} --reason TEXT", action.verb),
         None => format!("unstuck list {kind}s --group {id}"),
@@ -40,7 +41,9 @@ fn describe(Group { id, kind, title, why, at_risk, recommended, .. }: &Group) ->
 pub async fn group(client: &Client, kind: unstuck_core::item::Kind, id: &str) -> Result<Group> {
     let is_it = |group: &Group| group.kind == kind && group.id.eq_ignore_ascii_case(id.trim());
     ask!(client, Attention).groups.into_iter().find(is_it).ok_or_else(|| {
-        unstuck_core::Error::refused(format!("No group of {kind}s has the id `{id}` now. See `unstuck attention`."))
+        unstuck_core::Error::refused(format!(
+            "No group of {kind}s has the id `{id}` now. See `unstuck attention`."
+        ))
     })
 }
 
@@ -50,7 +53,11 @@ pub async fn search(client: &Client, words: Vec<String>) -> Result<()> {
             let item = hit.common();
             [hit.kind().to_string(), item.id, item.state, item.title]
         });
-        if hits.is_empty() { "Nothing was found.".into() } else { table(["KIND", "ID", "STATE", "WHAT"], rows) }
+        if hits.is_empty() {
+            "Nothing was found.".into()
+        } else {
+            table(["KIND", "ID", "STATE", "WHAT"], rows)
+        }
     });
     Ok(())
 }

@@ -22,13 +22,17 @@ pub async fn run(client: &Client, verb: Verb, targets: Targets) -> Result<ExitCo
     let Targets { kind, mut ids, group, all, dry_run, filter, sending } = targets;
     let ways = [!ids.is_empty(), group.is_some(), all, !filter.is_empty()];
     if ways.into_iter().filter(|chosen| *chosen).count() != 1 {
-        return Err(Error::invalid("Choose items in one way: by id, by filters such as --state, by --group, or --all."));
+        return Err(Error::invalid(
+            "Choose items in one way: by id, by filters such as --state, by --group, or --all.",
+        ));
     }
     if ids.len() == 1 && !dry_run {
         return command::run(client, verb, Target { kind, id: ids.remove(0), sending }).await;
     }
     if sending.if_version.is_some() && ids.len() != 1 {
-        return Err(Error::invalid("--if-version is for one item. A bulk fixes each item's version by itself."));
+        return Err(Error::invalid(
+            "--if-version is for one item. A bulk fixes each item's version by itself.",
+        ));
     }
     if !dry_run {
         command::require_reason(Verb::Confirm, &sending)?;
@@ -42,7 +46,9 @@ pub async fn run(client: &Client, verb: Verb, targets: Targets) -> Result<ExitCo
         Some(_) if earlier.is_some() => None,
         Some(id) => Some(Selection::Query(attention::group(client, kind, id).await?.query)),
         None if ids.is_empty() => Some(Selection::Query(filter.query()?)),
-        None => Some(Selection::Items(ids.into_iter().map(|id| Seen { id, version: sending.if_version }).collect())),
+        None => Some(Selection::Items(
+            ids.into_iter().map(|id| Seen { id, version: sending.if_version }).collect(),
+        )),
     };
     let bulk = match (earlier, selection) {
         (Some(earlier), selection) => {
@@ -126,7 +132,9 @@ fn preview(Detail { item, more, .. }: &Bulk) -> String {
 
 fn report(Detail { item, more, .. }: &Bulk) -> String {
     let mut text = format!("{}: {}\n", item.state, item.why.as_deref().unwrap_or_default());
-    for (count, what) in [(more.under_way, "Waiting for an agent's outcome"), (more.failed, "Did not succeed")] {
+    for (count, what) in
+        [(more.under_way, "Waiting for an agent's outcome"), (more.failed, "Did not succeed")]
+    {
         if count > 0 {
             let _ = writeln!(text, "{what}: {}. See: unstuck list commands", grouped(count as u64));
         }
@@ -138,7 +146,11 @@ fn passed_over(heading: &str, skipped: &[Skipped]) -> String {
     const NAMED: usize = 3;
     let line = |Skipped { why, count, ids }: &Skipped| {
         let others = if *count as usize > NAMED { ", …" } else { "" };
-        format!("{heading} {} ({}{others}): {why}\n", grouped(*count as u64), ids[..ids.len().min(NAMED)].join(", "))
+        format!(
+            "{heading} {} ({}{others}): {why}\n",
+            grouped(*count as u64),
+            ids[..ids.len().min(NAMED)].join(", ")
+        )
     };
     skipped.iter().map(line).collect()
 }

@@ -54,7 +54,8 @@ fn moment(typed: &str) -> Result<Timestamp> {
         return Ok(Timestamp::from(Utc::now()) - age);
     }
     let TypedTime { exact, local, day } = TypedTime::parse(typed)?;
-    let local = || Some(local.unwrap_or(day.and_time(NaiveTime::MIN)).and_local_timezone(Local).single()?.to_utc());
+    let local =
+        || Some(local.unwrap_or(day.and_time(NaiveTime::MIN)).and_local_timezone(Local).single()?.to_utc());
     exact.map(|exact| exact.to_utc()).or_else(local).map(Timestamp::from).ok_or_else(|| {
         Error::invalid(format!("The clocks change at `{typed}`. Add its offset, such as +01:00."))
     })

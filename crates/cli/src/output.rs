@@ -24,7 +24,12 @@ impl Output {
     /// Prints a piece of a file. False once its reader has gone away.
     pub fn raw(self, text: &str) -> bool {
         let mut out = std::io::stdout();
-        if out.is_terminal() { out.write_all(printable(text).as_bytes()) } else { out.write_all(text.as_bytes()) }.is_ok()
+        if out.is_terminal() {
+            out.write_all(printable(text).as_bytes())
+        } else {
+            out.write_all(text.as_bytes())
+        }
+        .is_ok()
     }
 
     /// For the person, beside whatever goes to standard output.

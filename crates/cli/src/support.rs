@@ -37,7 +37,11 @@ impl From<Pair> for Target {
     fn from(Pair { charge, other_charge, reason, key }: Pair) -> Self {
         let mut ids = [charge.trim(), other_charge.trim()];
         ids.sort_unstable();
-        Self { kind: Kind::Pair, id: ids.join("+"), sending: Sending { reason: Some(reason), key, ..Sending::default() } }
+        Self {
+            kind: Kind::Pair,
+            id: ids.join("+"),
+            sending: Sending { reason: Some(reason), key, ..Sending::default() },
+        }
     }
 }
 

@@ -46,8 +46,13 @@ pub struct TypedTime {
 
 impl TypedTime {
     pub fn parse(typed: &str) -> Result<Self> {
-        let text =
-            typed.trim().to_uppercase().replace('/', "-").replacen(' ', "T", 1).replace(' ', "").replace("UTC", "Z");
+        let text = typed
+            .trim()
+            .to_uppercase()
+            .replace('/', "-")
+            .replacen(' ', "T", 1)
+            .replace(' ', "")
+            .replace("UTC", "Z");
         let formats = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
         let exact =
             formats.iter().find_map(|format| DateTime::parse_from_str(&text, &format!("{format}%#z")).ok());

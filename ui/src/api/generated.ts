@@ -118,6 +118,62 @@ export type AnyItem = { "kind": "run" } & Item<RunFacts>
  */
 export type ApiError = { code: ErrorCode, message: string, };
 
+export type Attention = { groups: Array<Group>,
+/**
+ * Items in lesser groups, beyond the 40 that are given.
+ */
+more: number,
+/**
+ * Open alerts about something that no group holds.
+ */
+alerts: Array<Item<AlertFacts>>, };
+
+export type BulkExample = { id: string, effect: string, };
+
+export type BulkFacts = { verb: Verb, kind: Kind,
+/**
+ * The selection, in words.
+ */
+scope: string,
+/**
+ * The items that the preview fixed.
+ */
+total: number,
+/**
+ * The most that it gives back.
+ */
+refunds: Array<Money>,
+/**
+ * Selected, but not among the total, because the command does not apply to them.
+ */
+left_out: Array<Skipped>,
+/**
+ * More items matched than one bulk takes. Preview again afterwards for the rest.
+ */
+cut: boolean,
+/**
+ * Of the total, those that have had the command so far.
+ */
+applied: number,
+/**
+ * Of the total, those that had moved on when their turn came.
+ */
+skipped: Array<Skipped>, skipped_count: number, moved_at: Timestamp, };
+
+export type BulkMore = {
+/**
+ * A few of its items, each with exactly what the command does to it.
+ */
+examples: Array<BulkExample>,
+/**
+ * Of the applied, those whose outside effect an agent has yet to carry out.
+ */
+under_way: number,
+/**
+ * Of the applied, those whose outside effect did not succeed.
+ */
+failed: number, };
+
 /**
  * What an alert is about. People and channels choose theirs by it.
  */

@@ -84,7 +84,8 @@ fn id_of(Trouble { kind, state, place, cause, .. }: &Trouble) -> String {
 
 async fn is_about(db: &mut Db, alert: &Item<AlertFacts>, troubles: &[Trouble]) -> Result<bool> {
     let problem = &alert.facts.problem;
-    let Some(kind) = problem.look_at.filter(|kind| troubles.iter().any(|trouble| trouble.kind == *kind)) else {
+    let Some(kind) = problem.look_at.filter(|kind| troubles.iter().any(|trouble| trouble.kind == *kind))
+    else {
         return Ok(false);
     };
     let item = kinds::find(db, kind, problem.look_at_id.as_slice()).await?.pop();
@@ -100,7 +101,8 @@ async fn group(db: &mut Db, trouble: Trouble) -> Result<Option<Group>> {
         cause: Some(trouble.cause.clone()),
         ..ListQuery::in_state(&trouble.state)
     };
-    let newest = kinds::list(db, trouble.kind, &ListQuery { limit: Some(1), ..query.clone() }).await?.items.pop();
+    let newest =
+        kinds::list(db, trouble.kind, &ListQuery { limit: Some(1), ..query.clone() }).await?.items.pop();
     let Some(newest) = newest.map(|item| item.common()) else { return Ok(None) };
     let retry = newest.allowed(Verb::Retry).ok().filter(|retry| !retry.dangerous);
     let recommended = newest.actions.iter().find(|action| action.recommended).or(retry).cloned();

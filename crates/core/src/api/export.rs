@@ -29,7 +29,12 @@ pub struct CsvPage {
 }
 
 /// It asks for lists as the caller, so it holds only what they may see.
-pub(super) async fn export(api: &Api, caller: &Caller, what: Exported, mut query: ListQuery) -> Result<CsvPage> {
+pub(super) async fn export(
+    api: &Api,
+    caller: &Caller,
+    what: Exported,
+    mut query: ListQuery,
+) -> Result<CsvPage> {
     let is_first = query.after.is_none();
     query.limit.get_or_insert(ListQuery::MAX_LIMIT);
     // The columns follow from the rows, so the header waits for one.
@@ -55,13 +60,15 @@ pub(super) async fn export(api: &Api, caller: &Caller, what: Exported, mut query
         .map(|(name, _)| name.as_str())
         .collect();
 
-    let unwritable = |error: &dyn std::error::Error| Error::fault(format!("The CSV cannot be written: {error}"));
+    let unwritable =
+        |error: &dyn std::error::Error| Error::fault(format!("The CSV cannot be written: {error}"));
     let mut csv = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     if is_first {
         csv.write_record(columns.iter().chain(&facts)).map_err(|error| unwritable(&error))?;
     }
     for row in &rows {
-        let values = columns.iter().map(|name| &row[name]).chain(facts.iter().map(|name| &row["facts"][name]));
+        let values =
+            columns.iter().map(|name| &row[name]).chain(facts.iter().map(|name| &row["facts"][name]));
         csv.write_record(values.map(cell)).map_err(|error| unwritable(&error))?;
     }
     let csv = String::from_utf8_lossy(&csv.into_inner().map_err(|error| unwritable(&error))?).into_owned();
@@ -78,5 +85,9 @@ fn cell(value: &Value) -> String {
     };
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let is_long_number = text.len() > EXACT_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
-    if is_formula || is_long_number || text.starts_with(char::is_control) { format!("'{text}") } else { text.clone() }
+    if is_formula || is_long_number || text.starts_with(char::is_control) {
+        format!("'{text}")
+    } else {
+        text.clone()
+    }
 }

@@ -166,7 +166,9 @@ impl Api {
                 let id = bulk::preview(self.store().await?, verb, kind, &selection).await?.to_string();
                 Response::Preview(kinds::show(&mut self.read().await?, Kind::Bulk, &id).await?.into())
             }
-            Request::Export { what, query } => Response::Export(export::export(self, caller, what, query).await?),
+            Request::Export { what, query } => {
+                Response::Export(export::export(self, caller, what, query).await?)
+            }
             Request::List { kind, query } => {
                 Response::List(kinds::list(&mut self.read().await?, kind, &query).await?)
             }
@@ -177,15 +179,15 @@ impl Api {
             Request::Show { kind, id } => {
                 Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into())
             }
-            Request::Command(command) => {
-                Response::Command(self.take_up(kinds::issue(self.store().await?, &caller.actor, &command).await?))
-            }
+            Request::Command(command) => Response::Command(
+                self.take_up(kinds::issue(self.store().await?, &caller.actor, &command).await?),
+            ),
             Request::FindCommand { key } => {
                 Response::FindCommand(commands::log::by_key(&mut self.read().await?, &key).await?)
             }
-            Request::Commands { query, filter } => {
-                Response::Commands(commands::log::list(&mut self.read().await?, &query, &filter.unwrap_or_default()).await?)
-            }
+            Request::Commands { query, filter } => Response::Commands(
+                commands::log::list(&mut self.read().await?, &query, &filter.unwrap_or_default()).await?,
+            ),
             Request::Timeline(query) => {
                 Response::Timeline(schedule::timeline(&mut self.read().await?, &query).await?)
             }

@@ -8,8 +8,8 @@ use super::steps;
 use crate::cause::{count_of, grouped};
 use crate::commands::log;
 use crate::item::{
-    Action, CommandState, Event, Instruction, Item, Kind, LOCAL, ListQuery, Outcome, Page, StateCount, Tone, Verb,
-    Work,
+    Action, CommandState, Event, Instruction, Item, Kind, LOCAL, ListQuery, Outcome, Page, StateCount, Tone,
+    Verb, Work,
 };
 use crate::money::Money;
 use crate::store::{Db, Tx, sql};
@@ -72,7 +72,8 @@ fn confirm(bulk: &Bulk, now: Timestamp) -> Action {
                 effect += &format!(" Gives back up to {}.", Money::in_words(&plan.refunds));
             }
             if (1..plan.total).contains(&plan.dangerous) {
-                effect += &format!(" For {} of them it cannot be taken back.", grouped(plan.dangerous as u64));
+                effect +=
+                    &format!(" For {} of them it cannot be taken back.", grouped(plan.dangerous as u64));
             }
             if plan.cut {
                 effect += " More match than one bulk takes: preview again afterwards for the rest.";
@@ -87,7 +88,9 @@ fn confirm(bulk: &Bulk, now: Timestamp) -> Action {
 fn item(bulk: Bulk, now: Timestamp) -> Item<BulkFacts> {
     let confirm = confirm(&bulk, now);
     let stop = match bulk.state {
-        BulkState::Running => Action::allowed(Verb::Stop, "Stop", "Touches no more items. What is done stays done."),
+        BulkState::Running => {
+            Action::allowed(Verb::Stop, "Stop", "Touches no more items. What is done stays done.")
+        }
         _ => Action::off(Verb::Stop, "Stop", "It is not running."),
     };
     let why = match bulk.state {
@@ -129,7 +132,9 @@ impl Work for Bulks {
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<BulkFacts>>> {
         let (limit, state, now) = (query.limit()?, query.state::<BulkState>()?, db.now().await?);
         let in_state = state.map_or("true".into(), |state| format!("state = '{state}'"));
-        let page = sql(format!("SELECT * FROM unstuck_bulks WHERE id < $1 AND {in_state} ORDER BY id DESC LIMIT $2"));
+        let page = sql(format!(
+            "SELECT * FROM unstuck_bulks WHERE id < $1 AND {in_state} ORDER BY id DESC LIMIT $2"
+        ));
         let rows = page.bind(query.after()?.unwrap_or(i64::MAX)).bind(limit).all(db).await?;
         Ok(Page::of(rows, limit, |bulk: &Bulk| bulk.id.to_string()).map(|bulk| item(bulk, now)))
     }
@@ -149,7 +154,13 @@ impl Work for Bulks {
         let parts = log::outcomes_of_parts(db, bulk.command_id).await?;
         let count = |wanted| parts.iter().filter(|(state, _)| *state == wanted).map(|(_, count)| count).sum();
         let more = BulkMore {
-            examples: bulk.plan.0.examples.into_iter().map(|(id, effect)| BulkExample { id, effect }).collect(),
+            examples: bulk
+                .plan
+                .0
+                .examples
+                .into_iter()
+                .map(|(id, effect)| BulkExample { id, effect })
+                .collect(),
             under_way: count(CommandState::Accepted),
             failed: count(CommandState::Failed),
         };

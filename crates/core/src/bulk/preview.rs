@@ -52,7 +52,12 @@ pub struct Seen {
 
 /// Stores a bulk that waits to be confirmed, and returns its id.
 pub async fn preview(store: &Store, verb: Verb, kind: Kind, selection: &Selection) -> Result<i64> {
-    let mut draft = Draft { verb, plan: Plan { scope: selection.in_words(), ..Plan::default() }, together: Vec::new(), alone: Vec::new() };
+    let mut draft = Draft {
+        verb,
+        plan: Plan { scope: selection.in_words(), ..Plan::default() },
+        together: Vec::new(),
+        alone: Vec::new(),
+    };
     with_work!(kind, W => draft.gather::<W>(store, selection))?;
     let Draft { mut plan, together, alone, .. } = draft;
     // Oldest first: lists run the other way.
@@ -113,7 +118,9 @@ impl Draft {
     async fn gather_named<W: Work>(&mut self, store: &Store, items: &[Seen]) -> Result<()> {
         if items.len() > MOST_NAMED {
             let most = grouped(MOST_NAMED as u64);
-            return Err(Error::invalid(format!("Choose at most {most} items one by one. A filter takes more.")));
+            return Err(Error::invalid(format!(
+                "Choose at most {most} items one by one. A filter takes more."
+            )));
         }
         let (db, mut taken) = (&mut store.read_queue().await?, HashSet::new());
         for Seen { id, version } in items {

@@ -108,7 +108,11 @@ impl Bulk {
 
     /// "Retry 1,204 messages".
     pub fn title(&self) -> String {
-        format!("{} {}", cause::capitalised(self.verb.as_str()), cause::count_of(self.plan.0.total, self.kind.as_str()))
+        format!(
+            "{} {}",
+            cause::capitalised(self.verb.as_str()),
+            cause::count_of(self.plan.0.total, self.kind.as_str())
+        )
     }
 
     pub fn report(&self) -> String {

@@ -67,7 +67,8 @@ pub async fn step(store: &Store, id: i64) -> Result<bool> {
 }
 
 pub(super) async fn end(tx: &mut Tx, bulk: &Bulk, state: BulkState, report: String) -> Result<()> {
-    let ending = sql("UPDATE unstuck_bulks SET state = $2, version = version + 1, moved_at = @now WHERE id = $1");
+    let ending =
+        sql("UPDATE unstuck_bulks SET state = $2, version = version + 1, moved_at = @now WHERE id = $1");
     ending.bind(bulk.id).bind(state).execute(tx).await?;
     sql("DELETE FROM unstuck_bulk_steps WHERE bulk_id = $1").bind(bulk.id).execute(tx).await?;
     outcome::append(tx, confirmation(bulk)?.command_id, &Outcome::done(report)).await
@@ -75,7 +76,9 @@ pub(super) async fn end(tx: &mut Tx, bulk: &Bulk, state: BulkState, report: Stri
 
 fn confirmation(bulk: &Bulk) -> Result<Instruction<'_>> {
     match (bulk.command_id, &bulk.actor, &bulk.reason) {
-        (Some(command_id), Some(actor), Some(reason)) => Ok(Instruction { command_id, verb: bulk.verb, actor, reason }),
+        (Some(command_id), Some(actor), Some(reason)) => {
+            Ok(Instruction { command_id, verb: bulk.verb, actor, reason })
+        }
         _ => Err(Error::fault(format!("Bulk {} has not been confirmed", bulk.id))),
     }
 }
@@ -83,9 +86,14 @@ fn confirmation(bulk: &Bulk) -> Result<Instruction<'_>> {
 async fn take<W: Work>(tx: &mut Tx, bulk: &mut Bulk, step: Step) -> Result<()> {
     let (instruction, kind) = (confirmation(bulk)?, bulk.kind);
     let (count, refusals) = match step {
-        Step::Alone(id, version) => {
-            (1, alone::<W>(tx, kind, &instruction, &id, version).await?.map(|why| (id, why)).into_iter().collect())
-        }
+        Step::Alone(id, version) => (
+            1,
+            alone::<W>(tx, kind, &instruction, &id, version)
+                .await?
+                .map(|why| (id, why))
+                .into_iter()
+                .collect(),
+        ),
         Step::Together(items) => (items.len(), together::<W>(tx, kind, &instruction, items).await?),
     };
     bulk.applied += (count - refusals.len()) as i64;
@@ -109,7 +117,8 @@ async fn alone<W: Work>(
         return Ok(Some(CHANGED.into()));
     }
     let key = uuid::Uuid::new_v4().to_string();
-    let request = CommandRequest { key, verb, kind, id: id.into(), if_version: Some(version), reason: reason.into() };
+    let request =
+        CommandRequest { key, verb, kind, id: id.into(), if_version: Some(version), reason: reason.into() };
     let outcome = commands::issue_as_part::<W>(tx, actor, &request, &item, command_id).await?;
     Ok((outcome.state == CommandState::Refused).then_some(outcome.detail))
 }
@@ -136,7 +145,8 @@ async fn together<W: Work>(
         }
     }
     W::apply_together(tx, &ready, instruction.verb).await?;
-    log::add_targets(tx, instruction.command_id, kind, ready.iter().map(|item| (&item.id, item.version))).await?;
+    log::add_targets(tx, instruction.command_id, kind, ready.iter().map(|item| (&item.id, item.version)))
+        .await?;
     Ok(refusals)
 }
 

@@ -33,7 +33,12 @@ const SELECT: &str =
       ON o.id = (SELECT max(id) FROM unstuck_command_outcomes WHERE command_id = c.id)";
 
 /// `None` if the key is taken. A concurrent insert of the same key waits here for the first to end.
-pub(super) async fn insert(tx: &mut Tx, actor: &str, request: &CommandRequest, part_of: Option<i64>) -> Result<Option<i64>> {
+pub(super) async fn insert(
+    tx: &mut Tx,
+    actor: &str,
+    request: &CommandRequest,
+    part_of: Option<i64>,
+) -> Result<Option<i64>> {
     sql("INSERT INTO unstuck_commands (key, verb, kind, target, seen_version, reason, actor, part_of, at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, @now) ON CONFLICT (key) DO NOTHING RETURNING id")
     .bind(&request.key)
@@ -67,7 +72,8 @@ pub async fn add_targets(
 
 /// How many parts of a command have each latest outcome.
 pub async fn outcomes_of_parts(db: &mut Db, whole: Option<i64>) -> Result<Vec<(CommandState, i64)>> {
-    let parts = format!("SELECT state, count(*) FROM ({SELECT} WHERE c.part_of = $1) AS parts GROUP BY state");
+    let parts =
+        format!("SELECT state, count(*) FROM ({SELECT} WHERE c.part_of = $1) AS parts GROUP BY state");
     sql(parts).bind(whole).all(db).await
 }
 
@@ -126,7 +132,9 @@ pub async fn list(db: &mut Db, query: &ListQuery, filter: &CommandFilter) -> Res
         return Err(crate::Error::invalid("Commands have no cause or place to filter by."));
     }
     let latest = |column: &str| {
-        format!("(SELECT {column} FROM unstuck_command_outcomes WHERE command_id = t.id ORDER BY id DESC LIMIT 1)")
+        format!(
+            "(SELECT {column} FROM unstuck_command_outcomes WHERE command_id = t.id ORDER BY id DESC LIMIT 1)"
+        )
     };
     let query = &ListQuery { place: filter.actor.as_deref().map(listing::pattern), ..query.clone() };
     let sieves = [

@@ -86,7 +86,8 @@ async fn decide<W: Work>(
     } else if let Some(objection) = objection::<W>(tx, item, request).await? {
         Outcome::refused(objection)
     } else {
-        W::apply(tx, item, &Instruction { command_id, verb: request.verb, actor, reason: &request.reason }).await?
+        W::apply(tx, item, &Instruction { command_id, verb: request.verb, actor, reason: &request.reason })
+            .await?
     };
     outcome::append(tx, command_id, &outcome).await?;
     Ok(outcome)

@@ -33,7 +33,10 @@ text_enum! {
 
 impl Verb {
     pub fn needs_reason(self) -> bool {
-        !matches!(self, Self::Run | Self::Stop | Self::Pause | Self::Resume | Self::Snooze | Self::Acknowledge)
+        !matches!(
+            self,
+            Self::Run | Self::Stop | Self::Pause | Self::Resume | Self::Snooze | Self::Acknowledge
+        )
     }
 }
 

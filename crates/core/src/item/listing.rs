@@ -42,7 +42,11 @@ pub enum Key {
 
 /// True if one of these columns holds the search text, in any letter case.
 pub fn mentioned_in(query: &ListQuery, columns: &[&str]) -> String {
-    let text = columns.iter().map(|column| format!("coalesce({column}, '')")).collect::<Vec<_>>().join(" || ' ' || ");
+    let text = columns
+        .iter()
+        .map(|column| format!("coalesce({column}, '')"))
+        .collect::<Vec<_>>()
+        .join(" || ' ' || ");
     let spellings = if query.search().is_some_and(str::is_ascii) { 1 } else { 2 };
     let ways = PATTERNS[..spellings].iter().map(|pattern| format!("lower({text}) LIKE {pattern} ESCAPE '!'"));
     format!("({})", ways.collect::<Vec<_>>().join(" OR "))
@@ -78,7 +82,9 @@ impl Listing<'_> {
         query.check()?;
         let (id, rank, tie, before) = match self.key {
             Key::Serial(id) => (id, id, "''", format!("{id} < $1")),
-            Key::Time => ("id", "created_at", "id", format!("(created_at, id) < ($1, $2) AND created_at >= {FROM}")),
+            Key::Time => {
+                ("id", "created_at", "id", format!("(created_at, id) < ($1, $2) AND created_at >= {FROM}"))
+            }
         };
         let mut start = query.after_time()?;
         if let (Key::Time, Some(to)) = (self.key, query.to) {
@@ -88,7 +94,8 @@ impl Listing<'_> {
 
         let mut named: Vec<String> = Vec::new();
         if query.search().is_some() {
-            let naming = format!("SELECT CAST(id AS TEXT) FROM ({}) AS named LIMIT {}", self.named, MOST_NAMED + 1);
+            let naming =
+                format!("SELECT CAST(id AS TEXT) FROM ({}) AS named LIMIT {}", self.named, MOST_NAMED + 1);
             named = statement(naming, 0).values(db).await?;
             if named.len() > MOST_NAMED || named.is_empty() {
                 named.clear();
@@ -131,7 +138,8 @@ impl Listing<'_> {
             Key::Serial(_) => page.ints("named", numbers(&named)),
             Key::Time => page.texts("named", named),
         };
-        let mut page = Page::of(page.all::<(i64, String)>(db).await?, limit, |(rank, tie)| format!("{rank}:{tie}"));
+        let mut page =
+            Page::of(page.all::<(i64, String)>(db).await?, limit, |(rank, tie)| format!("{rank}:{tie}"));
         page.next = page.next.or(edge.map(|edge| format!("{edge}:")));
         Ok(page.map(|(rank, tie)| if matches!(self.key, Key::Time) { tie } else { rank.to_string() }))
     }

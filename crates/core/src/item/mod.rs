@@ -159,12 +159,19 @@ pub trait Work {
     }
 
     /// `lock` and `find`, for items that go together.
-    fn lock_together(_tx: &mut Tx, _ids: &[String]) -> impl Future<Output = Result<Vec<Item<Self::Facts>>>> + Send {
+    fn lock_together(
+        _tx: &mut Tx,
+        _ids: &[String],
+    ) -> impl Future<Output = Result<Vec<Item<Self::Facts>>>> + Send {
         async { Ok(Vec::new()) }
     }
 
     /// `apply`, for items that go together. The caller logs them as the command's targets.
-    fn apply_together(_tx: &mut Tx, _items: &[Item<Self::Facts>], _verb: Verb) -> impl Future<Output = Result<()>> + Send {
+    fn apply_together(
+        _tx: &mut Tx,
+        _items: &[Item<Self::Facts>],
+        _verb: Verb,
+    ) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
 }

@@ -38,11 +38,17 @@ impl ListQuery {
 
     pub fn check(&self) -> Result<()> {
         const MOST_CHARS: usize = 1000;
-        if [&self.cause, &self.place, &self.search].into_iter().flatten().any(|text| text.chars().count() > MOST_CHARS) {
+        if [&self.cause, &self.place, &self.search]
+            .into_iter()
+            .flatten()
+            .any(|text| text.chars().count() > MOST_CHARS)
+        {
             return Err(Error::invalid("A filter has at most 1,000 characters."));
         }
         match self.from.zip(self.to) {
-            Some((from, to)) if from > to => Err(Error::invalid(format!("`from`, {from}, is after `to`, {to}."))),
+            Some((from, to)) if from > to => {
+                Err(Error::invalid(format!("`from`, {from}, is after `to`, {to}.")))
+            }
             _ => Ok(()),
         }
     }

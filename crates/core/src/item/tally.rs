@@ -26,7 +26,8 @@ const SUMS: &str = "SELECT kind, state, place, cause, CAST(sum(count) AS BIGINT)
 const BY_ALL: &str = "GROUP BY kind, state, place, cause HAVING sum(count) <> 0";
 
 /// Selects each state and its count, for the kind in `$1`.
-pub const BY_STATE: &str = "SELECT state, CAST(sum(count) AS BIGINT) FROM unstuck_tallies WHERE kind = $1 GROUP BY state";
+pub const BY_STATE: &str =
+    "SELECT state, CAST(sum(count) AS BIGINT) FROM unstuck_tallies WHERE kind = $1 GROUP BY state";
 
 pub async fn by_state<State: FromStr<Err = Error>>(db: &mut Db, kind: Kind) -> Result<Vec<(State, i64)>> {
     let sums: Vec<(String, i64)> = sql(BY_STATE).bind(kind).all(db).await?;

@@ -99,7 +99,10 @@ impl Order {
             }
             Wait::Refund if self.state == OrderState::UndoStuck && progress.undoing.may_refund => {
                 let money = progress.money.outstanding.as_deref().unwrap_or("its money");
-                retry(format!("Tries again to refund {money}.")).refunding(self.refundable()).dangerous().recommended()
+                retry(format!("Tries again to refund {money}."))
+                    .refunding(self.refundable())
+                    .dangerous()
+                    .recommended()
             }
             Wait::Payment | Wait::Command if self.state != OrderState::Open => {
                 retry(format!("Waits for the step {step} afresh."))
@@ -156,7 +159,8 @@ impl Order {
             effect += LIVE_REFUND_NOTICE;
         }
         let action = Action::allowed(Verb::Compensate, label, effect);
-        let action = if plan.has_provider || money.is_some() { action.refunding(self.refundable()) } else { action };
+        let action =
+            if plan.has_provider || money.is_some() { action.refunding(self.refundable()) } else { action };
         let waits_for_leave = self.state == OrderState::UndoStuck
             && progress.waits_for == Wait::Refund
             && !progress.undoing.may_refund;

@@ -48,9 +48,10 @@ impl Payment {
                 let why = "The failed refund was for part of the charge. Repeat it in Stripe's dashboard.";
                 Action::off(Verb::Retry, LABEL, why)
             }
-            Some(_) if refund.allowed => {
-                Action::allowed(Verb::Retry, LABEL, refund.explanation).refunding(refund.refunds).dangerous().recommended()
-            }
+            Some(_) if refund.allowed => Action::allowed(Verb::Retry, LABEL, refund.explanation)
+                .refunding(refund.refunds)
+                .dangerous()
+                .recommended(),
             Some(_) => Action::off(Verb::Retry, LABEL, refund.explanation),
         }
     }

@@ -9,7 +9,9 @@ use super::{
     ChargeStatus, Money, PROVIDER_TOPIC, Payment, PaymentState, REVIEW_TOPIC, RefundStatus, Role, table,
 };
 use crate::item::listing::{self, Key, LOWER_TEXT, Listing, TEXT};
-use crate::item::{Action, Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work, tally};
+use crate::item::{
+    Action, Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work, tally,
+};
 use crate::store::{Db, Tx, sql};
 use crate::time::Timestamp;
 use crate::{Error, Result, cause};
@@ -161,10 +163,13 @@ impl Work for Payments {
     const FILTERS: bool = true;
 
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<PaymentFacts>>> {
-        let state = query.state::<PaymentState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
-        let by_id = ["id", "intent_id", "session_id", "order_id"].map(|id| format!("lower({id}) = lower({TEXT})"));
+        let state =
+            query.state::<PaymentState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
+        let by_id =
+            ["id", "intent_id", "session_id", "order_id"].map(|id| format!("lower({id}) = lower({TEXT})"));
         let by_payer = ["email", "name", "last4"].map(|column| format!("{column} = {LOWER_TEXT}"));
-        let named = by_id.iter().chain(&by_payer).map(|way| format!("SELECT id FROM unstuck_payments WHERE {way}"));
+        let named =
+            by_id.iter().chain(&by_payer).map(|way| format!("SELECT id FROM unstuck_payments WHERE {way}"));
         let sieves = [
             query.cause.as_ref().map(|_| listing::has_cause(query, "cause")),
             query.place.as_ref().map(|_| listing::has_place(query, "source")),
@@ -182,7 +187,11 @@ impl Work for Payments {
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        Ok(StateCount::tally(PaymentState::ALL, &tally::by_state(db, Kind::Payment).await?, PaymentState::tone))
+        Ok(StateCount::tally(
+            PaymentState::ALL,
+            &tally::by_state(db, Kind::Payment).await?,
+            PaymentState::tone,
+        ))
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<PaymentFacts>>> {

@@ -22,13 +22,13 @@ pub mod sweep;
 pub mod table;
 mod webhook;
 
+pub use crate::money::Money;
 pub use actions::LIVE_REFUND_NOTICE;
 pub use charge::{Charge, ChargeStatus, ProviderRefund, RefundStatus};
 pub use chore::Chore;
 pub use history::History;
 pub use items::{PaymentFacts, PaymentMore, Payments};
 pub use link::{Link, Review, Snag};
-pub use crate::money::Money;
 pub use payment::{Basis, Payment, PaymentState, Role, Standing, Twin};
 pub use provider::Clue;
 pub use status::{ProviderStatus, definition, is_served, is_watched, problems, retire_if_unused, status};

@@ -142,7 +142,10 @@ impl Work for Runs {
             streams: vec![("unstuck_runs", format!("{state} AND {place} AND {cause}"))],
             key: Key::Serial("id"),
             sieves: listing::in_period(query, "scheduled_at").into_iter().collect(),
-            named: &format!("SELECT id FROM unstuck_runs WHERE id = {}", query.search().and_then(row_id).unwrap_or(0)),
+            named: &format!(
+                "SELECT id FROM unstuck_runs WHERE id = {}",
+                query.search().and_then(row_id).unwrap_or(0)
+            ),
             mentions: listing::mentioned_in(query, &["activity", "error", "external_id"]),
         };
         let ids = listing.ids(db, query).await?;

@@ -166,7 +166,8 @@ impl Work for Findings {
     const FILTERS: bool = true;
 
     async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<FindingFacts>>> {
-        let state = query.state::<FindingState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
+        let state =
+            query.state::<FindingState>()?.map_or("true".into(), |state| format!("state = '{state}'"));
         let cause = listing::has_cause(query, "replace(kind, '_', ' ')");
         let place = listing::has_place(query, &format!("'{LOCAL}'"));
         let listing = Listing {
@@ -186,7 +187,11 @@ impl Work for Findings {
     }
 
     async fn counts(db: &mut Db) -> Result<Vec<StateCount>> {
-        Ok(StateCount::tally(FindingState::ALL, &tally::by_state(db, Kind::Finding).await?, FindingState::tone))
+        Ok(StateCount::tally(
+            FindingState::ALL,
+            &tally::by_state(db, Kind::Finding).await?,
+            FindingState::tone,
+        ))
     }
 
     async fn find(db: &mut Db, id: &str) -> Result<Option<Item<FindingFacts>>> {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::lookup::{Lookup, LookupState};
 use super::wording::day;
+use crate::money::TypedAmount;
 use crate::orders::order::Order;
 use crate::orders::table;
 use crate::payments::ledger::Ledger;
-use crate::money::TypedAmount;
 use crate::payments::table::search_form;
 use crate::payments::{self, Clue, Payment};
 use crate::store::{Db, Query};

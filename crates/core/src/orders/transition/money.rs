@@ -64,7 +64,8 @@ impl Funds {
                 Some(paid) => Some(format!("{paid} has been paid, and the order is for {}.", order.money())),
                 None => going_back.then(|| "Its payment is being refunded.".into()),
             };
-        let outstanding = Money::totals(undisputed().map(|each| (each.charge.outstanding(), &*each.charge.currency)));
+        let outstanding =
+            Money::totals(undisputed().map(|each| (each.charge.outstanding(), &*each.charge.currency)));
         Self {
             covers: paid >= order.amount,
             state: MoneyState {

@@ -19,7 +19,8 @@ pub(super) async fn lock(tx: &mut Tx, ids: &[String]) -> Result<Vec<i64>> {
         "SELECT DISTINCT destination, key_hash % {LANES} FROM unstuck_deliveries WHERE message_id @in(id)"
     ));
     let used: Vec<(String, i64)> = used.ints("id", rows.iter().copied()).all(tx).await?;
-    claim::lock(tx, used.iter().map(|(destination, lane)| lanes::resource(DESTINATION, destination, *lane))).await?;
+    claim::lock(tx, used.iter().map(|(destination, lane)| lanes::resource(DESTINATION, destination, *lane)))
+        .await?;
     Ok(rows)
 }
 
@@ -39,7 +40,10 @@ pub(super) fn outside_of(message: &MessageFacts, query: &ListQuery, verb: Verb) 
     let is_other = |delivery: &Delivery| {
         query.place.as_ref().is_some_and(|place| *place != delivery.destination)
             || query.state().ok().flatten().is_some_and(|state: MessageState| state != delivery.state)
-            || query.cause.as_deref().is_some_and(|cause| cause != delivery.cause.as_deref().unwrap_or_default())
+            || query
+                .cause
+                .as_deref()
+                .is_some_and(|cause| cause != delivery.cause.as_deref().unwrap_or_default())
     };
     (verb == Verb::Fail && message.to_fail().any(is_other))
         .then_some("It would be given up at a destination outside this selection too. Fail it on its own.")

@@ -14,19 +14,24 @@ const DELIVERIES: &str = "unstuck_deliveries";
 pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<MessageFacts>>> {
     // Subqueries that give one value are never planned as joins, which could read a table whole.
     let has = |table: &str, condition: &str| {
-        format!("(SELECT 1 FROM {table} x WHERE x.message_id = t.message_id AND {condition} LIMIT 1) IS NOT NULL")
+        format!(
+            "(SELECT 1 FROM {table} x WHERE x.message_id = t.message_id AND {condition} LIMIT 1) IS NOT NULL"
+        )
     };
-    let is = |condition: String| format!("(SELECT {condition} FROM unstuck_outbox o WHERE o.id = t.message_id)");
+    let is =
+        |condition: String| format!("(SELECT {condition} FROM unstuck_outbox o WHERE o.id = t.message_id)");
     let (place, cause) = (listing::has_place(query, "destination"), listing::has_cause(query, "cause"));
     let wants_cause = query.cause.as_ref().is_some_and(|cause| !cause.is_empty());
     let mut sieves: Vec<_> = listing::in_period(query, "created_at").map(is).into_iter().collect();
     let mut sieve_by_place = || {
-        let at_place = [DELIVERIES, "unstuck_receipts"].map(|table| has(table, &format!("destination = {PLACE}")));
+        let at_place =
+            [DELIVERIES, "unstuck_receipts"].map(|table| has(table, &format!("destination = {PLACE}")));
         sieves.extend(query.place.as_ref().map(|_| format!("({})", at_place.join(" OR "))));
     };
     // Spelt out, so that the index of troubled deliveries serves it.
     let in_trouble = |state: &MessageState| format!("state = '{state}' AND state <> 'pending'");
-    let troubled = |state: &MessageState| (DELIVERIES, format!("{} AND {cause} AND {place}", in_trouble(state)));
+    let troubled =
+        |state: &MessageState| (DELIVERIES, format!("{} AND {cause} AND {place}", in_trouble(state)));
     let streams = match query.state()? {
         None if wants_cause => MessageState::ALL.iter().map(troubled).collect(),
         None => {
@@ -43,7 +48,10 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
         ],
         Some(state) => {
             let topic = listing::has_place(query, "topic");
-            vec![("unstuck_unrouted", format!("{} AND state = '{state}' AND {topic}", !wants_cause)), troubled(&state)]
+            vec![
+                ("unstuck_unrouted", format!("{} AND state = '{state}' AND {topic}", !wants_cause)),
+                troubled(&state),
+            ]
         }
     };
     let error = format!("(SELECT max(last_error) FROM {DELIVERIES} x WHERE x.message_id = o.id)");

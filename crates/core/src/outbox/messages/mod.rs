@@ -97,7 +97,11 @@ impl Work for Messages {
     fn goes_together(message: &Item<MessageFacts>, verb: Verb) -> bool {
         let deliveries = &message.facts.deliveries;
         message.source == LOCAL
-            && if verb == Verb::Fail { !deliveries.is_empty() } else { deliveries.iter().any(Delivery::is_troubled) }
+            && if verb == Verb::Fail {
+                !deliveries.is_empty()
+            } else {
+                deliveries.iter().any(Delivery::is_troubled)
+            }
     }
 
     async fn lock_together(tx: &mut Tx, ids: &[String]) -> Result<Vec<Item<MessageFacts>>> {

@@ -38,8 +38,14 @@ async fn only_the_previewed_items_are_touched_and_only_once(db: TestDb) {
     assert_ne!(one.unwrap()["replayed"], other.unwrap()["replayed"]);
     let done = db.until("bulk", text(&bulk["id"]), "done").await;
     assert_eq!(db.ask(confirm).await.unwrap()["detail"], "Retry 30 messages: 29 sent, 1 skipped.");
-    assert_eq!(done["facts"]["skipped"], json!([{ "why": "It has changed since you saw it.", "count": 1, "ids": [given_up] }]));
-    assert_eq!(db.command("confirm", "bulk", text(&bulk["id"])).await["detail"], "It has been confirmed already.");
+    assert_eq!(
+        done["facts"]["skipped"],
+        json!([{ "why": "It has changed since you saw it.", "count": 1, "ids": [given_up] }])
+    );
+    assert_eq!(
+        db.command("confirm", "bulk", text(&bulk["id"])).await["detail"],
+        "It has been confirmed already."
+    );
     assert_eq!((count(&db, "retrying").await, count(&db, "stuck").await), (29, 4));
 
     db.command("confirm", "bulk", text(&rival["id"])).await;
@@ -70,7 +76,14 @@ async fn only_the_previewed_items_are_touched_and_only_once(db: TestDb) {
 /// As if the process that confirmed it had died at once.
 async fn confirm_and_die(db: &TestDb, id: &str) -> i64 {
     let (key, reason) = (format!("key-{id}"), "test".into());
-    let request = CommandRequest { key, verb: Verb::Confirm, kind: Kind::Bulk, id: id.into(), if_version: None, reason };
+    let request = CommandRequest {
+        key,
+        verb: Verb::Confirm,
+        kind: Kind::Bulk,
+        id: id.into(),
+        if_version: None,
+        reason,
+    };
     commands::issue::<Bulks>(&db.store, "tester", &request).await.unwrap();
     id.parse().unwrap()
 }
@@ -82,7 +95,8 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
     )
     .await;
     let failed = async || {
-        let log = db.ask(json!({ "type": "commands", "query": {}, "filter": { "verb": "fail" } })).await.unwrap();
+        let log =
+            db.ask(json!({ "type": "commands", "query": {}, "filter": { "verb": "fail" } })).await.unwrap();
         field(log["items"].as_array().unwrap(), "target").join(" ")
     };
     let first = preview(&db, "fail", "order", json!({ "query": { "state": "open" } })).await;
@@ -98,7 +112,11 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
     let second = preview(&db, "fail", "order", json!({ "items": chosen })).await;
     assert_eq!(
         field(second["facts"]["left_out"].as_array().unwrap(), "why"),
-        ["Someone has asked to close it, and Stripe is being checked first.", "It has changed since you saw it.", "It does not exist."]
+        [
+            "Someone has asked to close it, and Stripe is being checked first.",
+            "It has changed since you saw it.",
+            "It does not exist."
+        ]
     );
     bulk::step(&db.store, confirm_and_die(&db, text(&second["id"])).await).await.unwrap();
     // Otherwise the agents would take the new orders up, and so change them.
@@ -128,7 +146,10 @@ async fn failing_a_group_spares_other_destinations_and_frees_keys(db: TestDb) {
     assert_eq!(action(&bulk, "confirm")["dangerous"], true);
     db.command("confirm", "bulk", text(&bulk["id"])).await;
     db.until("message", &second, "sent").await;
-    assert_eq!((count(&db, "stuck").await, count(&db, "failed").await, count(&db, "pending").await), (2, 1, 0));
+    assert_eq!(
+        (count(&db, "stuck").await, count(&db, "failed").await, count(&db, "pending").await),
+        (2, 1, 0)
+    );
 }
 
 async fn a_bulk_refund_states_its_money_and_refunds_each_charge_once(db: TestDb) {
@@ -141,17 +162,26 @@ async fn a_bulk_refund_states_its_money_and_refunds_each_charge_once(db: TestDb)
     shop.open(QUICK_SWEEPS).await;
     shop.settled().await;
     let query = json!({ "query": { "state": "open", "cause": "charged twice" } });
-    let (bulk, rival) = (preview(&shop, "compensate", "finding", query.clone()).await, preview(&shop, "compensate", "finding", query).await);
+    let (bulk, rival) = (
+        preview(&shop, "compensate", "finding", query.clone()).await,
+        preview(&shop, "compensate", "finding", query).await,
+    );
     assert_eq!(
         action(&bulk, "confirm")["explanation"],
         "Sends compensate to 2 findings, and skips any that change first. Gives back up to $84.00."
     );
-    tokio::join!(shop.command("confirm", "bulk", text(&bulk["id"])), shop.command("confirm", "bulk", text(&rival["id"])));
+    tokio::join!(
+        shop.command("confirm", "bulk", text(&bulk["id"])),
+        shop.command("confirm", "bulk", text(&rival["id"]))
+    );
     let mut applied = 0;
     for each in [&bulk, &rival] {
         applied += shop.until("bulk", text(&each["id"]), "done").await["facts"]["applied"].as_i64().unwrap();
     }
-    unstuck_testkit::eventually("both refunds", async || (shop.list("payment", Some("refunded")).await.len() == 2).then_some(())).await;
+    unstuck_testkit::eventually("both refunds", async || {
+        (shop.list("payment", Some("refunded")).await.len() == 2).then_some(())
+    })
+    .await;
     assert_eq!((applied, shop.stripe.requests("POST /v1/refunds").len()), (2, 2));
     assert_eq!(shop.show("payment", &keeper.charge).await["state"], "captured");
 }

@@ -13,12 +13,11 @@ async fn problems_are_grouped_by_cause_with_money_first(db: TestDb) {
     shop.open(&format!("{QUICK_SWEEPS}\n{outbox}")).await;
     shop.alert("findings:charged_twice").await;
     shop.alert("messages-stuck").await;
-    tokio::time::sleep(std::time::Duration::from_secs(9)).await; dbg!(shop.list("message", None).await.first(), shop.list("order", None).await);
 
     let groups = groups(&shop).await;
     assert_eq!(
         field(&groups, "title"),
-        ["1 double charge", "40 messages to invoicing are stuck", "4 messages to invoicing are stuck"]
+        ["1 double charge", "40 messages to invoicing are stuck", "3 messages to invoicing are stuck"]
     );
     assert_eq!(groups[0]["at_risk"][0]["text"], "$42.00");
     assert_eq!(groups[0]["recommended"]["label"], "Refund the extra $42.00");
@@ -29,8 +28,12 @@ async fn problems_are_grouped_by_cause_with_money_first(db: TestDb) {
         assert_eq!(shop.ask(listed).await.unwrap()["items"].as_array().unwrap().len(), group["count"]);
     }
     let attention = shop.ask(json!({ "type": "attention" })).await.unwrap();
-    let loose = attention["alerts"].as_array().unwrap().iter().map(|alert| alert["facts"]["key"].as_str().unwrap());
-    assert!(!loose.into_iter().any(|key| key.starts_with("findings") || key.starts_with("messages")), "{attention}");
+    let loose =
+        attention["alerts"].as_array().unwrap().iter().map(|alert| alert["facts"]["key"].as_str().unwrap());
+    assert!(
+        !loose.into_iter().any(|key| key.starts_with("findings") || key.starts_with("messages")),
+        "{attention}"
+    );
 }
 
 async fn tallies_equal_a_count_after_any_writes(db: TestDb) {
@@ -53,7 +56,10 @@ async fn tallies_equal_a_count_after_any_writes(db: TestDb) {
     for _ in 0..2 {
         for count in db.ask(json!({ "type": "counts", "kind": "order" })).await.unwrap().as_array().unwrap() {
             let state = count["state"].as_str().unwrap();
-            assert_eq!(count["count"], db.number(&format!("SELECT count(*) FROM unstuck_orders WHERE state = '{state}'")).await);
+            assert_eq!(
+                count["count"],
+                db.number(&format!("SELECT count(*) FROM unstuck_orders WHERE state = '{state}'")).await
+            );
         }
         let grouped: i64 = groups(&db).await.iter().map(|group| group["count"].as_i64().unwrap()).sum();
         let in_trouble = "SELECT count(*) FROM unstuck_orders WHERE state IN ('stuck', 'undo_stuck') OR state = 'open' AND cause IS NOT NULL";

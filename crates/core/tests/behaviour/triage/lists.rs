@@ -34,7 +34,10 @@ async fn a_rare_match_is_found_page_by_page_and_a_named_one_at_once(db: TestDb) 
     assert_eq!(found("ord_x").await, [[oldest.clone()]]);
     assert_eq!(found(&oldest).await, [[oldest.clone()]]);
     let hits = db.ask(json!({ "type": "search", "text": "ord_x" })).await.unwrap();
-    assert_eq!((&hits[0]["kind"], &hits[0]["id"], &hits[1]), (&json!("message"), &json!(oldest), &Value::Null));
+    assert_eq!(
+        (&hits[0]["kind"], &hits[0]["id"], &hits[1]),
+        (&json!("message"), &json!(oldest), &Value::Null)
+    );
     assert_eq!(pages(&db, "message", json!({ "state": "pending", "limit": 100 })).await.concat().len(), 453);
 }
 
@@ -92,9 +95,14 @@ async fn an_export_keeps_text_as_text(db: TestDb) {
         db.ask(json!({ "type": "export", "what": { "items": "order" }, "query": query })).await.unwrap()
     };
     let first = export(&Value::Null).await;
-    let text = format!("{}{}", first["csv"].as_str().unwrap(), export(&first["next"]).await["csv"].as_str().unwrap());
+    let text = format!(
+        "{}{}",
+        first["csv"].as_str().unwrap(),
+        export(&first["next"]).await["csv"].as_str().unwrap()
+    );
     let mut reader = csv::Reader::from_reader(text.as_bytes());
-    let rows: Vec<std::collections::HashMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
+    let rows: Vec<std::collections::HashMap<String, String>> =
+        reader.deserialize().map(Result::unwrap).collect();
     let column = |name: &str| rows.iter().map(|row| row[name].clone()).collect::<Vec<_>>();
     assert_eq!(column("id"), ["'9007199254740993", "' -1+1"]);
     assert_eq!(column("email"), ["'=HYPERLINK(\"x\"),a;=1", ""]);
