@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::value::{self, Form, Value};
 use crate::cause::readable;
 use crate::config::{AmountUnit, Field, Source, SourceKind, Stage, status_form};
-use crate::payments::money;
+use crate::money;
 use crate::time::Timestamp;
 
 /// An item's id is the source's name, a colon and the row's id.
