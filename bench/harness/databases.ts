@@ -13,6 +13,8 @@ export interface Database {
   run(sql: string): Promise<void>;
   /** The first column of the first row. */
   number(sql: string): Promise<number>;
+  /** The first column of every row. */
+  column(sql: string): Promise<unknown[]>;
   drop(): Promise<void>;
 }
 
@@ -41,6 +43,7 @@ export async function newDatabase(engine: Engine): Promise<Database> {
       url: `sqlite://${path}`,
       run: async (sql) => file.exec(sql),
       number: async (sql) => Number(Object.values(file.prepare(sql).get() ?? {})[0]),
+      column: async (sql) => file.prepare(sql).all().map((row) => Object.values(row)[0]),
       drop: async () => file.close(),
     };
   }
@@ -54,6 +57,7 @@ export async function newDatabase(engine: Engine): Promise<Database> {
     url: `${origin}/${name}`,
     run: async (sql) => void (await client.query(sql)),
     number: async (sql) => Number((await client.query<unknown[]>({ text: sql, rowMode: "array" })).rows[0]?.[0]),
+    column: async (sql) => (await client.query<unknown[]>({ text: sql, rowMode: "array" })).rows.map((row) => row[0]),
     drop: async () => {
       await client.end();
       await admin.query(`DROP DATABASE ${name} WITH (FORCE)`);

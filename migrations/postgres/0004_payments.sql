@@ -53,6 +53,14 @@ CREATE INDEX unstuck_payments_wallet ON unstuck_payments (wallet_last4) WHERE wa
 CREATE INDEX unstuck_payments_review ON unstuck_payments (review_at) WHERE review_at IS NOT NULL;
 CREATE INDEX unstuck_payments_refund ON unstuck_payments (refund_due_at) WHERE refund_due_at IS NOT NULL;
 
+-- The words of each payer's name and email, for support's search.
+CREATE TABLE unstuck_payment_words (
+    word       TEXT COLLATE "C" NOT NULL,
+    payment_id TEXT NOT NULL,
+    PRIMARY KEY (word, payment_id)
+);
+CREATE INDEX unstuck_payment_words_payment ON unstuck_payment_words (payment_id);
+
 -- What a Checkout Session says about its order. None of it reaches the charge by itself.
 CREATE TABLE unstuck_checkouts (
     intent     TEXT PRIMARY KEY,

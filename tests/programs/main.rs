@@ -9,4 +9,5 @@ mod schedule;
 mod startup;
 mod stripe_sdk;
 mod support;
+mod triage;
 mod watchdog;

@@ -121,7 +121,7 @@ impl TypedAmount {
 
     /// An SQL condition on the columns `amount` and `currency`. It holds only digits and three-letter codes.
     /// `None` if no currency has such an amount, as with "¥4.5".
-    pub fn condition(&self) -> Option<String> {
+    pub fn conditions(&self) -> Vec<String> {
         let list = |codes: &[&str]| format!("('{}')", codes.join("', '"));
         let currencies = |decimals| match (&self.currency, decimals) {
             (Some(code), _) => format!("= '{code}'"),
@@ -129,10 +129,9 @@ impl TypedAmount {
             (None, 3) => format!("IN {}", list(THREE_DECIMALS)),
             (None, _) => format!("NOT IN {}", list(&[NO_DECIMALS, THREE_DECIMALS].concat())),
         };
-        let each = self
+        self
             .meanings()
-            .map(|(amount, decimals)| format!("amount = {amount} AND currency {}", currencies(decimals)));
-        each.reduce(|all, one| format!("{all} OR {one}"))
+            .map(|(amount, decimals)| format!("amount = {amount} AND currency {}", currencies(decimals))).collect()
     }
 
     /// Pairs of minor units and the decimals of the currencies in which it would be that many.

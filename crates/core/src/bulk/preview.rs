@@ -60,10 +60,8 @@ pub async fn preview(store: &Store, verb: Verb, kind: Kind, selection: &Selectio
     };
     with_work!(kind, W => draft.gather::<W>(store, selection))?;
     let Draft { mut plan, together, alone, .. } = draft;
-    // Oldest first: lists run the other way.
-    let together: Vec<_> = together.into_iter().rev().collect();
     let steps: Vec<_> = (together.chunks(MOST_TOGETHER).map(|items| Step::Together(items.to_vec())))
-        .chain(alone.into_iter().rev().map(|(id, version)| Step::Alone(id, version)))
+        .chain(alone.into_iter().map(|(id, version)| Step::Alone(id, version)))
         .collect();
     plan.steps = steps.len() as i64;
 
@@ -80,6 +78,7 @@ pub async fn preview(store: &Store, verb: Verb, kind: Kind, selection: &Selectio
     tx.commit().await.map(|()| id)
 }
 
+/// Its items end up oldest first.
 struct Draft {
     verb: Verb,
     plan: Plan,
@@ -110,6 +109,8 @@ impl Draft {
             self.plan.cut = page.next.is_some() && matched >= MOST_MATCHED;
             query.after = page.next;
             if query.after.is_none() || self.plan.cut {
+                self.together.reverse();
+                self.alone.reverse();
                 return Ok(());
             }
         }
@@ -122,7 +123,7 @@ impl Draft {
                 "Choose at most {most} items one by one. A filter takes more."
             )));
         }
-        let (db, mut taken) = (&mut store.read_queue().await?, HashSet::new());
+        let (db, mut taken, mut found) = (&mut store.read_queue().await?, HashSet::new(), Vec::new());
         for Seen { id, version } in items {
             match W::find(db, id).await? {
                 None => skip(&mut self.plan.left_out, id, GONE),
@@ -130,9 +131,11 @@ impl Draft {
                 Some(item) if version.is_some_and(|seen| seen != item.version) => {
                     skip(&mut self.plan.left_out, id, CHANGED)
                 }
-                Some(item) => self.add::<W>(&item),
+                Some(item) => found.push(item),
             }
         }
+        found.sort_by_key(|item| item.at);
+        found.iter().for_each(|item| self.add::<W>(item));
         Ok(())
     }
 

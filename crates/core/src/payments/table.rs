@@ -1,6 +1,6 @@
 //! Reads and writes payments. Every write needs the ledger's lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ChargeStatus, Payment, Role};
 use crate::store::{Db, Json, Query, Tx, sql};
@@ -78,8 +78,32 @@ pub async fn save(tx: &mut Tx, payments: &[&Payment]) -> Result<()> {
         .ints("refund_due_at", each().map(|payment| payment.active_refund().map(|refund| refund.due_at.0)))
         .texts("record", each().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?)
         .execute(tx)
+        .await?;
+    save_words(tx, payments).await
+}
+
+async fn save_words(tx: &mut Tx, payments: &[&Payment]) -> Result<()> {
+    let ids = payments.iter().map(|payment| payment.id().to_owned());
+    sql("DELETE FROM unstuck_payment_words WHERE payment_id @in(id)").texts("id", ids).execute(tx).await?;
+    let mut rows = BTreeSet::new();
+    for charge in payments.iter().map(|payment| &payment.charge) {
+        for text in [&charge.name, &charge.email].into_iter().flatten() {
+            rows.extend(words(&search_form(text)).map(|word| (word, &charge.id)));
+        }
+    }
+    sql("INSERT INTO unstuck_payment_words (word, payment_id) SELECT word, id FROM @batch")
+        .texts("id", rows.iter().map(|(_, id)| (*id).clone()))
+        .texts("word", rows.into_iter().map(|(word, _)| word))
+        .execute(tx)
         .await
         .map(drop)
+}
+
+/// The runs of letters in a name or an email. A search by name matches their beginnings.
+pub fn words(text: &str) -> impl Iterator<Item = String> {
+    const MOST_LETTERS: usize = 40;
+    let runs = text.split(|c: char| !c.is_alphabetic()).filter(|run| !run.is_empty());
+    runs.map(|run| run.chars().take(MOST_LETTERS).collect())
 }
 
 /// Sets or clears the time of each payment's next review.

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::lookup::{Lookup, LookupState};
 use super::wording::day;
+use crate::item::listing;
 use crate::money::TypedAmount;
 use crate::orders::order::Order;
 use crate::orders::table;
 use crate::payments::ledger::Ledger;
-use crate::payments::table::search_form;
+use crate::payments::table::{search_form, words};
 use crate::payments::{self, Clue, Payment};
 use crate::store::{Db, Query};
 use crate::{Error, Result};
@@ -59,12 +60,29 @@ impl Terms {
 
     /// Those with an open finding first, then the newest.
     pub async fn payments(&self, db: &mut Db) -> Result<Vec<Payment>> {
-        let pressing = "EXISTS (SELECT 1 FROM unstuck_findings f WHERE f.payment_id = unstuck_payments.id AND f.state = 'open')";
-        let order = format!("ORDER BY {pressing} DESC, created_at DESC LIMIT {MOST_HITS}");
+        const OPEN: &str = "SELECT payment_id FROM unstuck_findings WHERE state = 'open'";
         for terms in self.readings() {
-            let query = all_of(terms, Term::on_payments, |condition| {
-                payments::table::matching(&format!("{condition} {order}"))
+            let mut params = Vec::new();
+            let ways: Vec<_> = terms.iter().map(|term| term.on_payments(&mut params)).collect();
+            let matches = all_of(ways.iter().map(|ways| ways.iter().map(|way| &*way.test).collect::<Vec<_>>().join(" OR ")));
+            // Every match is among those of any one term, and an amount has the most.
+            let narrowest = terms.iter().position(|term| term.amount.is_none() || term.last_four.is_some());
+            let candidates = ways[narrowest.unwrap_or(0)].iter().map(|Way { test, index }| match index {
+                Index::Narrow => format!("SELECT id FROM unstuck_payments WHERE {test}"),
+                Index::Words(lookup) => lookup.clone(),
+                Index::Newest => format!(
+                    "SELECT * FROM (SELECT id FROM unstuck_payments WHERE {test} AND {matches}
+                       ORDER BY created_at DESC LIMIT {MOST_HITS}) AS newest"
+                ),
             });
+            let candidates = candidates.collect::<Vec<_>>().join(" UNION ALL ");
+            let query = payments::table::matching(&format!(
+                "id IN (SELECT id FROM (SELECT * FROM unstuck_payments WHERE id IN ({candidates} UNION ALL {OPEN}) LIMIT {})
+                   AS found WHERE {matches} ORDER BY id IN ({OPEN} AND payment_id IS NOT NULL) DESC, created_at DESC LIMIT {MOST_HITS})
+                 ORDER BY id IN ({OPEN} AND payment_id IS NOT NULL) DESC, created_at DESC",
+                i32::MAX
+            ));
+            let query = params.into_iter().fold(query, Query::bind);
             let found = payments::table::fetch(db, query).await?;
             if !found.is_empty() {
                 return Ok(found);
@@ -75,9 +93,10 @@ impl Terms {
 
     pub async fn orders(&self, db: &mut Db) -> Result<Vec<Order>> {
         for terms in self.readings() {
-            let query = all_of(terms, Term::on_orders, |condition| {
-                table::matching(&format!("{condition} ORDER BY created_at DESC LIMIT {MOST_HITS}"))
-            });
+            let mut params = Vec::new();
+            let matches = all_of(terms.iter().map(|term| term.on_orders(&mut params)));
+            let query = table::matching(&format!("{matches} ORDER BY created_at DESC LIMIT {MOST_HITS}"));
+            let query = params.into_iter().fold(query, Query::bind);
             let found: Vec<Order> = query.all(db).await?;
             if !found.is_empty() {
                 return Ok(found);
@@ -133,15 +152,23 @@ impl Terms {
     }
 }
 
-/// `describe` gives a term's condition, and adds the parameters that it names.
-fn all_of(
-    terms: &[Term],
-    describe: fn(&Term, &mut Vec<String>) -> String,
-    query: impl FnOnce(String) -> Query,
-) -> Query {
-    let mut params = Vec::new();
-    let conditions: Vec<_> = terms.iter().map(|term| format!("({})", describe(term, &mut params))).collect();
-    params.into_iter().fold(query(conditions.join(" AND ")), Query::bind)
+fn all_of(conditions: impl Iterator<Item = String>) -> String {
+    conditions.map(|condition| format!("({condition})")).collect::<Vec<_>>().join(" AND ")
+}
+
+/// One way in which a term can match a payment.
+struct Way {
+    test: String,
+    index: Index,
+}
+
+enum Index {
+    /// The test has an index, and few matches.
+    Narrow,
+    /// The test has an index in order of time, and may have very many.
+    Newest,
+    /// This query gives the ids that may pass the test.
+    Words(String),
 }
 
 fn param(params: &mut Vec<String>, value: impl Into<String>) -> String {
@@ -167,26 +194,33 @@ impl Term {
         }
     }
 
-    fn on_payments(&self, params: &mut Vec<String>) -> String {
+    /// Adds the parameters that its ways name.
+    fn on_payments(&self, params: &mut Vec<String>) -> Vec<Way> {
         let (token, text) = (param(params, &self.token), param(params, &self.text));
         let columns = ["id", "intent_id", "session_id", "order_ref", "order_id"];
-        let mut ways: Vec<_> = columns
-            .iter()
-            .map(|column| format!("lower({column}) IN (lower({token}), lower({text}))"))
-            .collect();
+        let mut tests: Vec<_> =
+            columns.iter().map(|column| format!("lower({column}) IN (lower({token}), lower({text}))")).collect();
         if self.token.contains('@') {
-            ways.push(format!("email = {}", param(params, search_form(&self.token))));
-        }
-        if let Some(name) = &self.name {
-            let pattern = param(params, format!("%{}%", name.replace('!', "!!").replace('%', "!%")));
-            ways.push(format!("name LIKE {pattern} ESCAPE '!' OR email LIKE {pattern} ESCAPE '!'"));
+            tests.push(format!("email = {}", param(params, search_form(&self.token))));
         }
         if let Some(digits) = &self.last_four {
             let digits = param(params, digits);
-            ways.push(format!("last4 = {digits} OR wallet_last4 = {digits}"));
+            tests.extend(["last4", "wallet_last4"].map(|column| format!("{column} = {digits}")));
         }
-        ways.extend(self.amount.as_ref().and_then(TypedAmount::condition));
-        ways.join(" OR ")
+        let mut ways: Vec<_> = tests.into_iter().map(|test| Way { test, index: Index::Narrow }).collect();
+        if let Some(name) = self.name.as_ref().filter(|name| words(name).next().is_some()) {
+            let pattern = param(params, listing::pattern(name));
+            let starting = words(name).map(|word| {
+                let (first, last) = (param(params, &word), param(params, format!("{word}{}", char::MAX)));
+                format!("SELECT payment_id FROM unstuck_payment_words WHERE word BETWEEN {first} AND {last}")
+            });
+            let lookup = format!("SELECT * FROM ({}) AS named", starting.collect::<Vec<_>>().join(" INTERSECT "));
+            let test = format!("name LIKE {pattern} ESCAPE '!' OR email LIKE {pattern} ESCAPE '!'");
+            ways.push(Way { test, index: Index::Words(lookup) });
+        }
+        let amounts = self.amount.iter().flat_map(TypedAmount::conditions);
+        ways.extend(amounts.map(|test| Way { test, index: Index::Newest }));
+        ways
     }
 
     fn on_orders(&self, params: &mut Vec<String>) -> String {
