@@ -18,7 +18,7 @@ async fn a_group_is_previewed_retried_once_and_exported() {
     let _agent = unstuck.agent("one");
     db.publish_many("=due", "'ord_' || i", 1204).await;
     let group = eventually("the group", async || {
-        Some(unstuck.json(&["attention"]).await["groups"][0].take()).filter(|group| group["count"] == 1204)
+        Some(unstuck.json(&["attention"]).await["groups"][0].clone()).filter(|group| group["count"] == 1204)
     })
     .await;
     let id = group["id"].as_str().unwrap();
@@ -36,7 +36,10 @@ async fn a_group_is_previewed_retried_once_and_exported() {
         (&["--group", id, "--dry-run"], 0, "Retry 1,204 messages"),
     ] {
         let ran = unstuck.run(&[&["retry", "messages"], arguments].concat()).await;
-        assert!(ran.code == code && format!("{}{}", ran.stdout, ran.stderr).contains(said), "{arguments:?}: {ran:?}");
+        assert!(
+            ran.code == code && format!("{}{}", ran.stdout, ran.stderr).contains(said),
+            "{arguments:?}: {ran:?}"
+        );
     }
     assert_eq!(receiver.count(), 1204);
 
@@ -47,9 +50,15 @@ async fn a_group_is_previewed_retried_once_and_exported() {
     let retry = ["retry", "messages", "--group", id, "--reason", "Unlocked", "--key", "k", "--yes"];
     let done = unstuck.json(&retry).await;
     assert_eq!((&done["state"], &done["facts"]["applied"]), (&json!("done"), &json!(1204)));
-    eventually("the backlog to drain", async || (db.number("SELECT backlog FROM unstuck_destinations").await == 0).then_some(())).await;
+    eventually("the backlog to drain", async || {
+        (db.number("SELECT backlog FROM unstuck_destinations").await == 0).then_some(())
+    })
+    .await;
     assert_eq!(unstuck.json(&retry).await["id"], done["id"]);
-    assert_eq!(unstuck.run(&["fail", "messages", "--all", "--reason", "Unlocked", "--key", "k", "--yes"]).await.code, 3);
+    assert_eq!(
+        unstuck.run(&["fail", "messages", "--all", "--reason", "Unlocked", "--key", "k", "--yes"]).await.code,
+        3
+    );
     assert_eq!(receiver.count(), 2 * 1204);
     assert_eq!(unstuck.json(&["search", "ord_77"]).await[0]["state"], "sent");
     assert!(unstuck.run(&["completions", "bash"]).await.stdout.contains("--dry-run"));
@@ -63,7 +72,9 @@ async fn ctrl_c_stops_a_bulk_and_an_agent_finishes_one_whose_process_was_killed(
     let failed = "SELECT count(*) FROM unstuck_unrouted WHERE state = 'failed'";
     let mut seen = 0;
     for signal in [Signal::SIGINT, Signal::SIGKILL] {
-        let command = unstuck.command(&["fail", "messages", "--state", "pending", "--reason", "Test", "--yes"]);
+        let mut command =
+            unstuck.command(&["fail", "messages", "--state", "pending", "--reason", "Test", "--yes"]);
+        command.stdout(std::process::Stdio::null());
         let mut process = Process::start(command, db.folder());
         eventually("the bulk to start", async || (db.number(failed).await > seen).then_some(())).await;
         // The lock holds the bulk still, wherever it is.
@@ -78,6 +89,9 @@ async fn ctrl_c_stops_a_bulk_and_an_agent_finishes_one_whose_process_was_killed(
     assert_eq!([&bulks[1]["state"], &bulks[0]["state"]], ["stopped", "running"]);
     let _agent = unstuck.agent("one");
     let done = db.until("bulk", "2", "done").await;
-    assert_eq!(done["facts"]["applied"].as_i64().unwrap() + bulks[1]["facts"]["applied"].as_i64().unwrap(), 300);
+    assert_eq!(
+        done["facts"]["applied"].as_i64().unwrap() + bulks[1]["facts"]["applied"].as_i64().unwrap(),
+        300
+    );
     assert_eq!(db.number("SELECT count(*) FROM unstuck_commands WHERE verb = 'fail'").await, 300);
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio_util::sync::CancellationToken;
 use unstuck_core::api::{AnyDetail, Detail};
 use unstuck_core::bulk::{BulkFacts, BulkMore, BulkState, Seen, Selection, Skipped};
 use unstuck_core::cause::grouped;
@@ -82,10 +83,9 @@ pub async fn run(client: &Client, verb: Verb, targets: Targets) -> Result<ExitCo
 }
 
 /// Shows a confirmed bulk's progress until it ends. Ctrl-C stops it.
-pub async fn follow(client: &Client, id: String) -> Result<ExitCode> {
+pub async fn follow(client: &Client, id: String, interrupted: CancellationToken) -> Result<ExitCode> {
     let style = ProgressStyle::with_template("{bar:40} {human_pos} of {human_len}. Ctrl-C stops it.");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
-    let mut interrupted = Box::pin(tokio::signal::ctrl_c());
     let bulk = loop {
         let bulk = show(client, id.clone()).await?;
         let facts = &bulk.item.facts;
@@ -96,7 +96,7 @@ pub async fn follow(client: &Client, id: String) -> Result<ExitCode> {
         }
         tokio::select! {
             () = tokio::time::sleep(Duration::from_millis(50)) => {}
-            _ = &mut interrupted => {
+            () = interrupted.cancelled() => {
                 let (key, reason) = (uuid::Uuid::new_v4().to_string(), "Interrupted".into());
                 let stop = CommandRequest { key, verb: Verb::Stop, kind: Kind::Bulk, id: id.clone(), if_version: None, reason };
                 ask!(client, Command(stop));

@@ -21,6 +21,8 @@ pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode
     if !yes {
         confirm(client, &mut request).await?;
     }
+    // Listening starts first, so that Ctrl-C never leaves a bulk running.
+    let interrupted = (verb == Verb::Confirm && kind == Kind::Bulk).then(crate::stop_signal).transpose()?;
     let key = request.key.clone();
     let mut reply = send(client, request).await.map_err(|error| match error.code {
         ErrorCode::Unreachable => {
@@ -29,11 +31,11 @@ pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode
         _ => error,
     })?;
 
-    if verb == Verb::Confirm && kind == Kind::Bulk && reply.command.state != CommandState::Refused {
+    if let Some(interrupted) = interrupted.filter(|_| reply.command.state != CommandState::Refused) {
         if reply.replayed {
             client.output.remark("This key has been used before, so nothing is done twice.");
         }
-        return crate::bulk::follow(client, reply.command.target).await;
+        return crate::bulk::follow(client, reply.command.target, interrupted).await;
     }
     let deadline = Instant::now() + FOLLOW_FOR;
     while reply.command.state == CommandState::Accepted && !reply.waits_for_agent && Instant::now() < deadline

@@ -129,9 +129,9 @@ impl TypedAmount {
             (None, 3) => format!("IN {}", list(THREE_DECIMALS)),
             (None, _) => format!("NOT IN {}", list(&[NO_DECIMALS, THREE_DECIMALS].concat())),
         };
-        self
-            .meanings()
-            .map(|(amount, decimals)| format!("amount = {amount} AND currency {}", currencies(decimals))).collect()
+        self.meanings()
+            .map(|(amount, decimals)| format!("amount = {amount} AND currency {}", currencies(decimals)))
+            .collect()
     }
 
     /// Pairs of minor units and the decimals of the currencies in which it would be that many.

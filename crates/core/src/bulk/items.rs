@@ -67,7 +67,7 @@ fn confirm(bulk: &Bulk, now: Timestamp) -> Action {
             Action::off(Verb::Confirm, label, "This preview is over a day old. Make a new one.")
         }
         BulkState::Previewed => {
-            let mut effect = format!("Sends {} to {items}, and skips any that change first.", bulk.verb);
+            let mut effect = format!("Applies to {items}, and skips any that change first.");
             if !plan.refunds.is_empty() {
                 effect += &format!(" Gives back up to {}.", Money::in_words(&plan.refunds));
             }

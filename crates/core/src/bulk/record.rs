@@ -117,7 +117,7 @@ impl Bulk {
 
     pub fn report(&self) -> String {
         let (applied, skipped) = (self.applied, self.skipped_count());
-        let mut report = format!("{}: {} sent", self.title(), cause::grouped(applied as u64));
+        let mut report = format!("{}: applied to {}", self.title(), cause::grouped(applied as u64));
         for (count, what) in [(skipped, "skipped"), (self.plan.0.total - applied - skipped, "not reached")] {
             if count > 0 {
                 report += &format!(", {} {what}", cause::grouped(count as u64));

@@ -64,7 +64,9 @@ impl Terms {
         for terms in self.readings() {
             let mut params = Vec::new();
             let ways: Vec<_> = terms.iter().map(|term| term.on_payments(&mut params)).collect();
-            let matches = all_of(ways.iter().map(|ways| ways.iter().map(|way| &*way.test).collect::<Vec<_>>().join(" OR ")));
+            let matches = all_of(
+                ways.iter().map(|ways| ways.iter().map(|way| &*way.test).collect::<Vec<_>>().join(" OR ")),
+            );
             // Every match is among those of any one term, and an amount has the most.
             let narrowest = terms.iter().position(|term| term.amount.is_none() || term.last_four.is_some());
             let candidates = ways[narrowest.unwrap_or(0)].iter().map(|Way { test, index }| match index {
@@ -198,8 +200,10 @@ impl Term {
     fn on_payments(&self, params: &mut Vec<String>) -> Vec<Way> {
         let (token, text) = (param(params, &self.token), param(params, &self.text));
         let columns = ["id", "intent_id", "session_id", "order_ref", "order_id"];
-        let mut tests: Vec<_> =
-            columns.iter().map(|column| format!("lower({column}) IN (lower({token}), lower({text}))")).collect();
+        let mut tests: Vec<_> = columns
+            .iter()
+            .map(|column| format!("lower({column}) IN (lower({token}), lower({text}))"))
+            .collect();
         if self.token.contains('@') {
             tests.push(format!("email = {}", param(params, search_form(&self.token))));
         }
@@ -214,7 +218,8 @@ impl Term {
                 let (first, last) = (param(params, &word), param(params, format!("{word}{}", char::MAX)));
                 format!("SELECT payment_id FROM unstuck_payment_words WHERE word BETWEEN {first} AND {last}")
             });
-            let lookup = format!("SELECT * FROM ({}) AS named", starting.collect::<Vec<_>>().join(" INTERSECT "));
+            let lookup =
+                format!("SELECT * FROM ({}) AS named", starting.collect::<Vec<_>>().join(" INTERSECT "));
             let test = format!("name LIKE {pattern} ESCAPE '!' OR email LIKE {pattern} ESCAPE '!'");
             ways.push(Way { test, index: Index::Words(lookup) });
         }

@@ -37,7 +37,7 @@ async fn only_the_previewed_items_are_touched_and_only_once(db: TestDb) {
     let (one, other) = tokio::join!(db.ask(confirm.clone()), db.ask(confirm.clone()));
     assert_ne!(one.unwrap()["replayed"], other.unwrap()["replayed"]);
     let done = db.until("bulk", text(&bulk["id"]), "done").await;
-    assert_eq!(db.ask(confirm).await.unwrap()["detail"], "Retry 30 messages: 29 sent, 1 skipped.");
+    assert_eq!(db.ask(confirm).await.unwrap()["detail"], "Retry 30 messages: applied to 29, 1 skipped.");
     assert_eq!(
         done["facts"]["skipped"],
         json!([{ "why": "It has changed since you saw it.", "count": 1, "ids": [given_up] }])
@@ -103,7 +103,7 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
     let id = confirm_and_die(&db, text(&first["id"])).await;
     assert!(bulk::step(&db.store, id).await.unwrap() && bulk::step(&db.store, id).await.unwrap());
     let stop = db.command("stop", "bulk", text(&first["id"])).await;
-    assert_eq!(stop["detail"], "Stopped by tester. Fail 8 orders: 2 sent, 6 not reached.");
+    assert_eq!(stop["detail"], "Stopped by tester. Fail 8 orders: applied to 2, 6 not reached.");
     assert!(!bulk::step(&db.store, id).await.unwrap());
     assert_eq!(failed().await, "o2 o1");
 
@@ -113,9 +113,9 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
     assert_eq!(
         field(second["facts"]["left_out"].as_array().unwrap(), "why"),
         [
-            "Someone has asked to close it, and Stripe is being checked first.",
             "It has changed since you saw it.",
-            "It does not exist."
+            "It does not exist.",
+            "Someone has asked to close it, and Stripe is being checked first."
         ]
     );
     bulk::step(&db.store, confirm_and_die(&db, text(&second["id"])).await).await.unwrap();
@@ -123,7 +123,7 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
     db.execute("UPDATE unstuck_orders SET due_at = NULL").await;
     db.store.advance_clock(Duration::from_secs(3));
     let _agents = (db.agent("").await, db.agent("").await);
-    assert_eq!(db.until("bulk", text(&second["id"]), "done").await["why"], "Fail 3 orders: 3 sent.");
+    assert_eq!(db.until("bulk", text(&second["id"]), "done").await["why"], "Fail 3 orders: applied to 3.");
     assert_eq!(failed().await, "o6 o5 o4 o2 o1");
 }
 
@@ -168,7 +168,7 @@ async fn a_bulk_refund_states_its_money_and_refunds_each_charge_once(db: TestDb)
     );
     assert_eq!(
         action(&bulk, "confirm")["explanation"],
-        "Sends compensate to 2 findings, and skips any that change first. Gives back up to $84.00."
+        "Applies to 2 findings, and skips any that change first. Gives back up to $84.00."
     );
     tokio::join!(
         shop.command("confirm", "bulk", text(&bulk["id"])),
