@@ -69,6 +69,9 @@ CREATE TABLE unstuck_run_steps (
     -- What a superseded step reported afterwards.
     refused_at     BIGINT,
     refused_result TEXT,
+    -- For a watched job: a digest of who reports on it, and of their id for it.
+    job            TEXT,
     PRIMARY KEY (run_id, number)
 );
 CREATE INDEX unstuck_run_steps_stalled ON unstuck_run_steps (ended_at) WHERE outcome = 'stalled';
+CREATE UNIQUE INDEX unstuck_run_steps_job ON unstuck_run_steps (job) WHERE job IS NOT NULL;

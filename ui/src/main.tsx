@@ -8,6 +8,7 @@ import { createRoot } from "react-dom/client";
 import { listenToDesktop } from "./api/desktop";
 import { queryClient } from "./api/queries";
 import { App } from "./app/App";
+import { SignedIn } from "./team/SignIn";
 
 listenToDesktop();
 
@@ -16,7 +17,7 @@ if (root) {
   createRoot(root).render(
     <StrictMode>
       <QueryClientProvider client={queryClient}>
-        <App />
+        <SignedIn><App /></SignedIn>
       </QueryClientProvider>
     </StrictMode>,
   );

@@ -35,8 +35,15 @@ async fn supervise(config: Config, name: String, stopping: CancellationToken) ->
     Ok(())
 }
 
+/// Set to `json`, it makes each line of the log an object.
+pub const LOG_FORMAT: &str = "UNSTUCK_LOG_FORMAT";
+
 /// Logs go to standard error. `UNSTUCK_LOG` names the level.
 pub fn start_logging() {
+    start_logging_as(&std::env::var(LOG_FORMAT).unwrap_or_default());
+}
+
+pub fn start_logging_as(format: &str) {
     use tracing_subscriber::filter::{LevelFilter, Targets};
     use tracing_subscriber::prelude::*;
 
@@ -45,7 +52,10 @@ pub fn start_logging() {
     // Libraries log addresses and statements, which may hold secrets.
     let ours = Targets::new().with_target("unstuck", level);
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
-    let _ = tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(ours).try_init();
+    let lines = lines.log_internal_errors(false);
+    let as_json = format.trim().eq_ignore_ascii_case("json");
+    let lines = if as_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
+    let _ = tracing_subscriber::registry().with(lines).with(ours).try_init();
 }
 
 /// Cancelled by Ctrl-C or SIGTERM.

@@ -31,8 +31,17 @@ pub enum Subcommand {
     Migrate,
     /// Run an agent in the foreground
     Agent(Agent),
+    /// Run an agent, and serve the API and the window to a team over HTTP
+    Serve(crate::serve::Serve),
+    /// Create, list and revoke the server's personal tokens
+    #[command(subcommand)]
+    Token(crate::tokens::Tokens),
     /// Run a simulated shop with faults to fix, apart from your own config and keys
-    Demo,
+    Demo {
+        /// Also serve it to browsers on this loopback address, and print a token for each role
+        #[arg(long, value_name = "ADDRESS", value_parser = crate::serve::listen_address)]
+        listen: Option<std::net::SocketAddr>,
+    },
     /// Show what is wrong, counts, destinations and agents. Exits with 4 if anything is wrong
     Status,
     /// Show what needs a person, grouped by cause, worst first
@@ -117,7 +126,7 @@ pub struct Agent {
 
 #[derive(Args)]
 pub struct List {
-    /// runs, activities, messages, destinations, orders, payments, findings, alerts, bulks, commands or agents
+    /// runs, activities, messages, destinations, orders, payments, findings, alerts, bulks, approvals, commands or agents
     #[arg(value_parser = listed)]
     pub what: Listed,
 

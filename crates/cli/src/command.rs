@@ -45,7 +45,7 @@ pub async fn run(client: &Client, verb: Verb, target: Target) -> Result<ExitCode
     }
     client.output.print(&reply, describe);
     Ok(match reply.command.state {
-        CommandState::Accepted | CommandState::Done => ExitCode::SUCCESS,
+        CommandState::AwaitingApproval | CommandState::Accepted | CommandState::Done => ExitCode::SUCCESS,
         CommandState::Refused => REFUSED.into(),
         CommandState::Failed => FAULT.into(),
     })

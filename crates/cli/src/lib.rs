@@ -1,4 +1,4 @@
-//! The `unstuck` program: the command line and the headless agent.
+//! The `unstuck` program: the command line, the headless agent and the team server.
 
 mod agent;
 mod arguments;
@@ -12,8 +12,10 @@ mod list;
 mod migrate;
 mod money;
 mod output;
+mod serve;
 mod status;
 mod support;
+mod tokens;
 mod trigger;
 mod wrap;
 
@@ -28,6 +30,7 @@ use unstuck_core::store::Store;
 use unstuck_core::{Error, ErrorCode, Result};
 
 pub use agent::{start_logging, stop_signal};
+pub use serve::Files;
 
 use self::arguments::{Arguments, Sending, Subcommand, Target};
 use self::output::Output;
@@ -37,7 +40,7 @@ const USAGE: u8 = 2;
 const REFUSED: u8 = 3;
 const UNHEALTHY: u8 = 4;
 
-pub fn main() -> ExitCode {
+pub fn main(files: Files) -> ExitCode {
     let arguments = Arguments::parse();
     if let Subcommand::Warden = arguments.subcommand {
         warden::serve();
@@ -47,7 +50,7 @@ pub fn main() -> ExitCode {
     let runtime =
         tokio::runtime::Runtime::new().map_err(|error| Error::fault(format!("Cannot start: {error}")));
     let ended = runtime.and_then(|runtime| {
-        let ended = runtime.block_on(run(arguments, output));
+        let ended = runtime.block_on(run(arguments, files, output));
         // A look-up of a host name cannot be cancelled, and must not delay the exit.
         runtime.shutdown_background();
         ended
@@ -56,19 +59,25 @@ pub fn main() -> ExitCode {
         output.error(&error);
         ExitCode::from(match error.code {
             ErrorCode::Config | ErrorCode::Invalid => USAGE,
-            ErrorCode::Refused | ErrorCode::NotFound => REFUSED,
+            ErrorCode::Refused
+            | ErrorCode::NotFound
+            | ErrorCode::SignedOut
+            | ErrorCode::Forbidden
+            | ErrorCode::Limited => REFUSED,
             ErrorCode::Unreachable | ErrorCode::Schema | ErrorCode::Superseded | ErrorCode::Fault => FAULT,
         })
     })
 }
 
-async fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
+async fn run(arguments: Arguments, files: Files, output: Output) -> Result<ExitCode> {
     let config = || Config::find(arguments.config.as_deref());
     let client = || Client::new(&config()?, output);
     match arguments.subcommand {
         Subcommand::Migrate => migrate::run(&config()?, output).await?,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
-        Subcommand::Demo => demo::run(output).await?,
+        Subcommand::Serve(serve) => serve::run(config()?, serve, files, output).await?,
+        Subcommand::Token(command) => tokens::run(&config()?, command, output).await?,
+        Subcommand::Demo { listen } => demo::run(listen, files, output).await?,
         Subcommand::Status => return status::run(&client()?).await,
         Subcommand::Attention => attention::show(&client()?).await?,
         Subcommand::Search { text } => attention::search(&client()?, text).await?,

@@ -91,7 +91,9 @@ fn command_table(commands: &[Command]) -> String {
         let what = format!("{} {} {}", command.verb, command.kind, command.target);
         [
             command.at.to_string(),
-            command.actor,
+            command
+                .approved_by
+                .map_or(command.actor.clone(), |second| format!("{}, approved by {second}", command.actor)),
             what,
             command.reason,
             command.state.to_string(),

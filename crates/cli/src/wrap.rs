@@ -15,9 +15,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use unstuck_core::config::Config;
+use unstuck_core::remote::Remote;
 use unstuck_core::schedule::{Ending, Output, Report};
-use unstuck_core::store::Store;
-use unstuck_core::{ErrorCode, Result};
+use unstuck_core::store::{Location, Store};
+use unstuck_core::{Error, ErrorCode, Result};
 
 /// How long the last report may take, once the job is over: if the database has been answering, and if not.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -30,6 +31,9 @@ const DRAIN_BYTES: usize = 1 << 20;
 pub struct Wrap {
     /// A watched activity
     activity: String,
+    /// Report to this server, with the token in UNSTUCK_TOKEN, and not to the database
+    #[arg(long, value_name = "ADDRESS", env = "UNSTUCK_SERVER")]
+    server: Option<String>,
     /// The job, after `--`
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -42,6 +46,7 @@ impl Wrap {
         let (finish, finished) = watch::channel(None);
         let reporting = tokio::spawn(report(
             config,
+            self.server,
             Report::new(&self.activity, output.clone()),
             finished,
             answering.clone(),
@@ -64,7 +69,7 @@ impl Wrap {
         match reported {
             Ok(Ok(Ok(()))) => {}
             Ok(Ok(Err(error))) => warn(&format!("this run was not recorded. {error}")),
-            _ => warn("this run may not be recorded. The database did not answer in time."),
+            _ => warn("this run may not be recorded. The database or server did not answer in time."),
         }
         ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX))
     }
@@ -75,17 +80,33 @@ fn warn(text: &str) {
     let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("unstuck wrap: {text}\n").as_bytes());
 }
 
+enum Recipient {
+    Database(Location),
+    Server(Remote),
+}
+
 async fn report(
     config: Option<PathBuf>,
-    mut report: Report,
+    server: Option<String>,
+    report: Report,
     mut finished: watch::Receiver<Option<Ending>>,
     answering: Arc<AtomicBool>,
 ) -> Result<()> {
-    let database = Config::find(config.as_deref())?.database()?;
+    let recipient = match server {
+        Some(address) => {
+            let missing = |_| Error::config("Set UNSTUCK_TOKEN to a token with the service role.");
+            Recipient::Server(Remote::new(&address, std::env::var("UNSTUCK_TOKEN").map_err(missing)?.into())?)
+        }
+        None => Recipient::Database(Config::find(config.as_deref())?.database()?),
+    };
     let mut store = None;
     loop {
         let ending = finished.borrow_and_update().clone();
         let sending = async {
+            let database = match &recipient {
+                Recipient::Server(server) => return report.send_to_server(server, ending.as_ref()).await,
+                Recipient::Database(database) => database,
+            };
             let store = match &store {
                 Some(store) => store,
                 None => store.insert(Store::open(database.clone()).await?),

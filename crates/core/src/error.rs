@@ -1,10 +1,11 @@
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What a caller can act on. A refusal is an answer, not a fault.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     Config,
@@ -12,7 +13,13 @@ pub enum ErrorCode {
     Invalid,
     NotFound,
     Refused,
-    /// The database did not answer. A write that ends this way may still have committed.
+    /// The token is missing, unknown or revoked.
+    SignedOut,
+    /// The token's role does not allow it.
+    Forbidden,
+    /// Too many requests. It had no effect, and may be sent again shortly.
+    Limited,
+    /// The database, or the server, did not answer. A write that ends this way may still have committed.
     Unreachable,
     /// The database's tables are missing, older or newer than this program's.
     Schema,
@@ -22,7 +29,7 @@ pub enum ErrorCode {
 }
 
 /// `message` is a sentence for a person, and names the cause.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 #[ts(rename = "ApiError")]
 pub struct Error {

@@ -5,9 +5,11 @@
 pub mod call;
 pub mod cause;
 pub mod config;
+pub mod digest;
 pub mod error;
 pub mod item;
 pub mod money;
+pub mod remote;
 pub mod retry;
 pub mod store;
 pub mod time;
@@ -20,6 +22,7 @@ pub mod schedule;
 pub mod orders;
 
 pub mod sources;
+pub mod team;
 
 pub mod alerts;
 pub mod commands;

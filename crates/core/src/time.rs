@@ -9,9 +9,12 @@ use ts_rs::TS;
 use crate::{Error, Result};
 
 /// A moment on the database's clock: milliseconds since 1970 in a column, RFC 3339 in JSON.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS, schemars::JsonSchema,
+)]
 #[serde(from = "DateTime<Utc>", into = "DateTime<Utc>")]
 #[ts(type = "string")]
+#[schemars(with = "String", extend("format" = "date-time"))]
 pub struct Timestamp(pub i64);
 
 impl Timestamp {

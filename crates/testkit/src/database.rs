@@ -79,7 +79,7 @@ impl TestDb {
     pub async fn ask(&self, request: Value) -> Result<Value> {
         let request: Request = serde_json::from_value(request).unwrap();
         let api = Api::new(self.store.clone(), Host::default());
-        let response = api.handle(&Caller { actor: "tester".into() }, request).await?;
+        let response = api.handle(&Caller::named("tester"), request).await?;
         Ok(serde_json::to_value(response).unwrap()["data"].take())
     }
 

@@ -3,6 +3,9 @@
 import { invoke } from "@tauri-apps/api/core";
 
 import type { AnyDetail, AnyItem, ApiError, ErrorCode, Kind, Request, Response } from "./generated";
+import { inBrowser, signOut, token } from "./session";
+
+const TIMEOUT_MS = 30_000;
 
 export type Answer<R extends Request> = Extract<Response, { type: R["type"] }>["data"];
 export type ItemOf<K extends Kind> = Extract<AnyItem, { kind: K }>;
@@ -18,10 +21,40 @@ export class Failure extends Error {
 }
 
 export async function ask<R extends Request>(request: R): Promise<Answer<R>> {
+  if (inBrowser) return askAsSignedIn(request);
   try {
     return (await invoke<{ data: Answer<R> }>("api", { request })).data;
   } catch (error) {
     // Tauri's own errors are strings.
     throw new Failure(typeof error === "string" ? { code: "fault", message: error } : (error as ApiError));
   }
+}
+
+async function askAsSignedIn<R extends Request>(request: R): Promise<Answer<R>> {
+  const shown = token();
+  if (shown === null) throw new Failure({ code: "signed_out", message: "Sign in first." });
+  try {
+    return await askServer(request, shown);
+  } catch (error) {
+    if (error instanceof Failure && error.code === "signed_out" && shown === token()) signOut(error.message);
+    throw error;
+  }
+}
+
+/** Asks the server that this page came from. */
+export async function askServer<R extends Request>(request: R, token: string): Promise<Answer<R>> {
+  let reply: { data: Answer<R> } | Partial<ApiError> = {};
+  try {
+    const response = await fetch("/api", {
+      method: "POST",
+      headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+      body: JSON.stringify(request),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    reply = (await response.json()) as typeof reply;
+  } catch {
+    // No reply, or a proxy's own error page: both mean that the server is away.
+  }
+  if ("data" in reply) return reply.data;
+  throw new Failure({ code: reply.code ?? "unreachable", message: reply.message ?? "The server does not answer." });
 }

@@ -8,6 +8,7 @@ import { compact } from "../parts/format";
 import { useKeys } from "../parts/keys";
 import { later } from "../parts/later";
 import { toggleUtc, useUtc } from "../parts/zone";
+import { Identity, useIdentity } from "../team/Identity";
 import { KeysDialog } from "./KeysDialog";
 import logo from "./logo.svg";
 import { go, HOMES, href, type Screen, useRoute } from "./route";
@@ -57,6 +58,7 @@ export function Sidebar({ situation }: { situation: Situation }) {
           )}
         </button>
       )}
+      <Identity />
       <footer>
         <Connection situation={situation} />
         <button className="icon-button zone" title="Times in UTC (z)" aria-pressed={utc} onClick={toggleUtc}>
@@ -75,6 +77,8 @@ export function Sidebar({ situation }: { situation: Situation }) {
 
 function Entry({ screen, current, overview }: { screen: Screen; current: boolean; overview?: Overview }) {
   const { title, icon: Icon, key } = SCREENS[screen];
+  const onServer = useIdentity() !== null;
+  if (screen === "approvals" && !onServer && !current) return null;
   const needPerson = (overview?.counts ?? [])
     .filter(({ kind }) => HOMES[kind] === screen)
     .flatMap(({ states }) => states)

@@ -13,6 +13,7 @@ export type Screen =
   | "payments"
   | "findings"
   | "alerts"
+  | "approvals"
   | "agents"
   | "commands";
 
@@ -43,6 +44,7 @@ export const HOMES: Record<Kind, Screen> = {
   finding: "findings",
   pair: "support",
   alert: "alerts",
+  approval: "approvals",
 };
 
 export function href(route: Route): string {

@@ -9,6 +9,7 @@ import {
   ScrollText,
   SearchCheck,
   Send,
+  UserRoundCheck,
   Siren,
 } from "lucide-react";
 import type { ComponentType } from "react";
@@ -21,6 +22,7 @@ import { Outbox } from "../screens/outbox/Outbox";
 import { Overview } from "../screens/overview/Overview";
 import { Schedule } from "../screens/schedule/Schedule";
 import { Support } from "../screens/support/Support";
+import { Approvals } from "../team/Approvals";
 import type { Screen } from "./route";
 
 export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: string; View: ComponentType }> =
@@ -33,6 +35,7 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
     payments: { title: "Payments", icon: CreditCard, key: "5", View: Payments },
     findings: { title: "Findings", icon: SearchCheck, key: "6", View: Findings },
     alerts: { title: "Alerts", icon: Bell, key: "7", View: Alerts },
+    approvals: { title: "Approvals", icon: UserRoundCheck, key: "v", View: Approvals },
     agents: { title: "Agents", icon: Bot, key: "8", View: Agents },
     commands: { title: "Command log", icon: ScrollText, key: "9", View: CommandLog },
   };
@@ -40,5 +43,5 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
 export const NAVIGATION: Screen[][] = [
   ["overview", "support"],
   ["schedule", "outbox", "orders", "payments", "findings"],
-  ["alerts", "agents", "commands"],
+  ["alerts", "approvals", "agents", "commands"],
 ];

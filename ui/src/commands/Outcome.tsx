@@ -18,7 +18,7 @@ export interface Sent {
 /** Follows an accepted command until an agent has carried it out. Only success goes away by itself. */
 export function Outcome({ decision, reply, onDismiss }: Sent & { onDismiss: (key: string) => void }) {
   const { key } = reply;
-  const latest = useLive({ type: "find_command", key }, { enabled: reply.state === "accepted", every: 500 });
+  const latest = useLive({ type: "find_command", key }, { enabled: reply.state !== "done", every: 500 });
   const { state, detail } = latest.data ?? reply;
   const agentAlive = useSituation().data?.agent_alive;
   useEffect(() => {

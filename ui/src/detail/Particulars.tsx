@@ -10,6 +10,7 @@ import { DestinationDetail } from "../screens/outbox/DestinationDetail";
 import { MessageDetail } from "../screens/outbox/MessageDetail";
 import { ActivityDetail } from "../screens/schedule/ActivityDetail";
 import { RunDetail } from "../screens/schedule/RunDetail";
+import { ApprovalDetail } from "../team/ApprovalDetail";
 
 /** What only this kind of item has. */
 export function Particulars({ item }: { item: AnyDetail }): ReactElement {
@@ -32,5 +33,7 @@ export function Particulars({ item }: { item: AnyDetail }): ReactElement {
       return <SideBySide charges={[item.facts.earlier, item.facts.later]} />;
     case "alert":
       return <AlertDetail item={item} />;
+    case "approval":
+      return <ApprovalDetail item={item} />;
   }
 }

@@ -14,7 +14,7 @@ export function Timeline({ events, commands }: { events: Event[]; commands: Comm
     ...commands.map((command) => ({
       at: command.at,
       tone: OUTCOME_TONES[command.state],
-      text: `${label(command.verb)} by ${command.actor}`,
+      text: `${label(command.verb)} by ${command.actor}${command.approved_by ? `, approved by ${command.approved_by}` : ""}`,
       command,
     })),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));

@@ -1,7 +1,7 @@
 // What stands where data would: nothing yet, nothing at all, or the reason why not.
 
 import type { UseQueryResult } from "@tanstack/react-query";
-import { type LucideIcon, SearchX, Unplug } from "lucide-react";
+import { Lock, type LucideIcon, SearchX, Unplug } from "lucide-react";
 import type { ReactNode } from "react";
 
 import type { Failure } from "../api/client";
@@ -38,6 +38,7 @@ function Skeleton() {
 
 const FAILURES: Partial<Record<ErrorCode, { icon: LucideIcon; title: string }>> = {
   not_found: { icon: SearchX, title: "Not found" },
+  forbidden: { icon: Lock, title: "Not for your role" },
   invalid: { icon: SearchX, title: "Try something else" },
 };
 

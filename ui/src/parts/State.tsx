@@ -13,6 +13,7 @@ const ICONS = {
 };
 
 export const OUTCOME_TONES: Record<CommandState, Tone> = {
+  awaiting_approval: "warn",
   accepted: "busy",
   done: "good",
   refused: "warn",

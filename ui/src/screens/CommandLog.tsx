@@ -53,7 +53,8 @@ function Log({ state }: { state?: string }) {
 }
 
 export function CommandRow({ command, onOpen }: { command: Command; onOpen: () => void }) {
-  const { verb, kind, target, actor, reason, state, detail, at } = command;
+  const { verb, kind, target, approved_by, reason, state, detail, at } = command;
+  const actor = approved_by ? `${command.actor}, approved by ${approved_by}` : command.actor;
   return (
     <Row
       tone={OUTCOME_TONES[state]}

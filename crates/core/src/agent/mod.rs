@@ -30,6 +30,7 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     loops.extend(outbox::loops(worker)?);
     loops.extend(schedule::loops(worker)?);
     loops.extend(orders::loops(worker)?);
+    loops.push(Box::new(crate::team::Keeper(worker.clone())));
     Ok(loops)
 }
 

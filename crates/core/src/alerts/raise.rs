@@ -77,6 +77,7 @@ async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>>
     problems.extend(Category::Outbox.of(outbox::problems(db, settings).await?));
     problems.extend(Category::Schedule.of(schedule::problems(db, settings).await?));
     problems.extend(orders::problems(db).await?);
+    problems.extend(crate::team::approvals::problems(db).await?);
     Ok(problems)
 }
 

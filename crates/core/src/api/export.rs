@@ -4,16 +4,28 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use super::{Api, Caller, Request, Response};
+use super::{Api, Caller, Request, Response, presentation};
 use crate::commands::log::CommandFilter;
 use crate::item::{Kind, ListQuery};
 use crate::{Error, Result};
 
 const ITEM_COLUMNS: &[&str] = &["id", "state", "at", "title", "why", "cause", "source"];
-const COMMAND_COLUMNS: &[&str] =
-    &["id", "at", "actor", "verb", "kind", "target", "reason", "state", "detail", "outcome_at", "key"];
+const COMMAND_COLUMNS: &[&str] = &[
+    "id",
+    "at",
+    "actor",
+    "verb",
+    "kind",
+    "target",
+    "reason",
+    "state",
+    "detail",
+    "outcome_at",
+    "key",
+    "approved_by",
+];
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exported {
     Items(Kind),
@@ -28,7 +40,7 @@ pub struct CsvPage {
     pub next: Option<String>,
 }
 
-/// It asks for lists as the caller, so it holds only what they may see.
+/// Its rows are fitted to the caller, so it holds only what they may see.
 pub(super) async fn export(
     api: &Api,
     caller: &Caller,
@@ -38,12 +50,12 @@ pub(super) async fn export(
     let is_first = query.after.is_none();
     query.limit.get_or_insert(ListQuery::MAX_LIMIT);
     // The columns follow from the rows, so the header waits for one.
-    let rows = loop {
+    let mut rows = loop {
         let request = match what.clone() {
             Exported::Items(kind) => Request::List { kind, query: query.clone() },
             Exported::Commands(filter) => Request::Commands { query: query.clone(), filter: Some(filter) },
         };
-        let page = match Box::pin(api.handle(caller, request)).await? {
+        let page = match Box::pin(api.answer(caller, request)).await? {
             Response::List(page) => page.map(serde_json::to_value),
             Response::Commands(page) => page.map(serde_json::to_value),
             _ => return Err(Error::fault("A list was answered with something else")),
@@ -53,6 +65,7 @@ pub(super) async fn export(
             break page.items.into_iter().collect::<Result<Vec<_>, _>>()?;
         }
     };
+    rows.iter_mut().for_each(|row| presentation::visit(row, None, caller));
     let columns = if matches!(what, Exported::Items(_)) { ITEM_COLUMNS } else { COMMAND_COLUMNS };
     let facts = rows.first().and_then(|row| row["facts"].as_object()).into_iter().flatten();
     let facts: Vec<_> = facts

@@ -1,12 +1,16 @@
 //! Sends a request to the module that owns its kind of item.
 
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::Caller;
+use super::approvals::{self, ApprovalFacts, Approvals};
 use crate::alerts::{AlertFacts, Alerts};
-use crate::commands::{self, Command, CommandReply, CommandRequest};
-use crate::item::{self, Event, Item, Kind, ListQuery, Page, StateCount, Work};
-use crate::store::{Db, Store};
+use crate::commands::{self, Command, CommandReply, CommandRequest, Gate};
+use crate::item::{self, Event, Item, Kind, ListQuery, Outcome, Page, StateCount, Work};
+use crate::store::{Db, Store, Tx};
+use crate::team::approvals::Approval;
 use crate::{Result, bulk, orders, outbox, payments, schedule};
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -94,9 +98,19 @@ macro_rules! kinds {
             }
         }
 
-        pub(super) async fn issue(store: &Store, actor: &str, request: &CommandRequest) -> Result<CommandReply> {
-            match request.kind {
-                $(Kind::$kind => Box::pin(commands::issue::<$work>(store, actor, request)).await,)*
+        pub(super) async fn issue(store: &Store, caller: &Caller, request: &CommandRequest) -> Result<CommandReply> {
+            let gate = caller.approvals.as_deref().map(|rules| rules as &dyn Gate);
+            let mut tx = store.write().await?;
+            let reply = match request.kind {
+                $(Kind::$kind => Box::pin(commands::issue_in::<$work>(&mut tx, &caller.actor, request, gate)).await?,)*
+            };
+            tx.commit().await?;
+            Ok(reply)
+        }
+
+        pub(super) fn carry_out<'a>(tx: &'a mut Tx, approval: &'a Approval) -> BoxFuture<'a, Result<Option<Outcome>>> {
+            match approval.kind {
+                $(Kind::$kind => Box::pin(approvals::carry_out::<$work>(tx, approval)),)*
             }
         }
     };
@@ -113,6 +127,7 @@ kinds! {
     Pair(orders::Pairs, orders::PairFacts, ()),
     Alert(Alerts, AlertFacts, ()),
     Bulk(bulk::Bulks, bulk::BulkFacts, bulk::BulkMore),
+    Approval(Approvals, ApprovalFacts, ()),
 }
 
 async fn detail<W: Work>(db: &mut Db, kind: Kind, id: &str) -> Result<Detail<W::Facts, W::More>> {

@@ -1,5 +1,8 @@
 //! The one API. The window, the command line and tests all go through `Api::handle`.
 
+mod access;
+pub mod application;
+mod approvals;
 mod attention;
 mod export;
 mod host;
@@ -7,6 +10,7 @@ mod kinds;
 mod lookout;
 mod notices;
 mod overview;
+mod presentation;
 mod search;
 mod support;
 
@@ -15,6 +19,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use access::{Caller, Identity, Nature};
 pub use attention::{Attention, Group};
 pub use export::{CsvPage, Exported};
 pub use host::{DemoControls, Fault, Host};
@@ -33,9 +38,10 @@ use crate::schedule::{self, Timeline, TimelineQuery, TriggerReply};
 use crate::store::Store;
 use crate::worker::presence::{self, Agent};
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Request {
+    Whoami,
     /// Answers even when the database does not.
     Situation,
     Overview,
@@ -100,6 +106,7 @@ pub enum Request {
 #[derive(Debug, Clone, Serialize, TS)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub enum Response {
+    Whoami(Identity),
     Situation(Situation),
     Overview(Overview),
     Attention(Attention),
@@ -119,20 +126,10 @@ pub enum Response {
     Support(Box<SupportAnswer>),
     StartAgent(()),
     SetFault(()),
-}
-
-/// Who is asking. The audit log names them.
-#[derive(Debug, Clone)]
-pub struct Caller {
-    pub actor: String,
-}
-
-impl Caller {
-    /// The person logged in on this machine.
-    pub fn local() -> Self {
-        let user = whoami::username().unwrap_or_else(|_| "unknown".into());
-        Self { actor: format!("{user}@{}", presence::host_name()) }
-    }
+    /// Any of the above as JSON, fitted to the role of a caller with a token.
+    #[serde(untagged)]
+    #[ts(skip)]
+    Fitted(serde_json::Value),
 }
 
 #[derive(Clone)]
@@ -157,7 +154,13 @@ impl Api {
     }
 
     pub async fn handle(&self, caller: &Caller, request: Request) -> Result<Response> {
+        access::check(self, caller, &request).await?;
+        presentation::fit(caller, Box::pin(self.answer(caller, request)).await)
+    }
+
+    async fn answer(&self, caller: &Caller, request: Request) -> Result<Response> {
         Ok(match request {
+            Request::Whoami => Response::Whoami(caller.identity()),
             Request::Situation => Response::Situation(self.situation().await),
             Request::Overview => Response::Overview(overview::overview(self.store().await?).await?),
             Request::Attention => Response::Attention(attention::attention(&mut self.read().await?).await?),
@@ -179,9 +182,9 @@ impl Api {
             Request::Show { kind, id } => {
                 Response::Show(kinds::show(&mut self.read().await?, kind, &id).await?.into())
             }
-            Request::Command(command) => Response::Command(
-                self.take_up(kinds::issue(self.store().await?, &caller.actor, &command).await?),
-            ),
+            Request::Command(command) => {
+                Response::Command(self.take_up(kinds::issue(self.store().await?, caller, &command).await?))
+            }
             Request::FindCommand { key } => {
                 Response::FindCommand(commands::log::by_key(&mut self.read().await?, &key).await?)
             }
@@ -218,7 +221,8 @@ impl Api {
         CommandReply { waits_for_agent: false, ..reply }
     }
 
-    async fn store(&self) -> Result<&Store> {
+    /// Its store, once that is known to have this program's tables.
+    pub async fn store(&self) -> Result<&Store> {
         self.checked.get_or_try_init(|| crate::store::schema::check(&self.store)).await?;
         Ok(&self.store)
     }

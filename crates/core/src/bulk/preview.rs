@@ -21,7 +21,7 @@ const MOST_NAMED: usize = 5000;
 const MOST_TOGETHER: usize = 5000;
 const EXAMPLES: usize = 5;
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Selection {
     /// Everything that it lists. Its `limit` and `after` are ignored.
@@ -43,7 +43,7 @@ impl Selection {
     }
 }
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 pub struct Seen {
     pub id: String,
     /// The version that the operator saw. Without it, the item is taken as it is now.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, StatusCode};
+use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode};
 
 pub use endpoint::Endpoint;
 
@@ -104,13 +104,17 @@ impl Reply {
     }
 }
 
-/// Follows no redirect: that would turn a POST into a GET, or send it somewhere nobody configured.
 pub fn client() -> Result<Client> {
-    Client::builder()
-        .user_agent(PRODUCT)
-        .redirect(reqwest::redirect::Policy::none())
-        .build()
-        .map_err(|error| Error::fault(format!("Cannot set up HTTP: {}", root_cause(&error))))
+    build(client_builder())
+}
+
+/// Follows no redirect: that would turn a POST into a GET, or send it somewhere nobody configured.
+pub(crate) fn client_builder() -> ClientBuilder {
+    Client::builder().user_agent(PRODUCT).redirect(reqwest::redirect::Policy::none())
+}
+
+pub(crate) fn build(builder: ClientBuilder) -> Result<Client> {
+    builder.build().map_err(|error| Error::fault(format!("Cannot set up HTTP: {}", root_cause(&error))))
 }
 
 /// Any status is a reply. Without one, the failure is `TryAgain` if no connection was made, else `Unknown`.

@@ -20,6 +20,8 @@ pub struct Command {
     pub seen_version: i64,
     pub reason: String,
     pub actor: String,
+    /// The second person, if it needed one and got one.
+    pub approved_by: Option<String>,
     pub at: Timestamp,
     pub state: CommandState,
     pub detail: String,
@@ -28,7 +30,8 @@ pub struct Command {
 
 const SELECT: &str =
     "SELECT CAST(c.id AS TEXT) AS id, c.key, c.verb, c.kind, c.target, c.seen_version, c.reason,
-        c.actor, c.at, o.state, o.detail, o.at AS outcome_at
+        c.actor, c.at, o.state, o.detail, o.at AS outcome_at,
+        (SELECT decided_by FROM unstuck_approvals a WHERE a.command_id = c.id AND a.state = 'approved') AS approved_by
     FROM unstuck_commands c JOIN unstuck_command_outcomes o
       ON o.id = (SELECT max(id) FROM unstuck_command_outcomes WHERE command_id = c.id)";
 
@@ -111,14 +114,14 @@ pub async fn on_items(db: &mut Db, items: &[(Kind, &String)]) -> Result<Vec<Comm
 /// The last command that changed an item at or after a version.
 pub(super) async fn last_applied(db: &mut Db, kind: Kind, id: &str, version: i64) -> Result<Option<Command>> {
     let last = format!(
-        "{SELECT} WHERE {ON_ITEM} AND o.state <> 'refused' AND c.verb <> 'note'
+        "{SELECT} WHERE {ON_ITEM} AND o.state NOT IN ('refused', 'awaiting_approval') AND c.verb <> 'note'
          ORDER BY c.id DESC LIMIT 1"
     );
     sql(last).bind(kind).bind(id).bind(version).optional(db).await
 }
 
 /// Narrows the audit log beyond what a `ListQuery` can say.
-#[derive(Debug, Clone, Default, Deserialize, TS)]
+#[derive(Debug, Clone, Default, Deserialize, TS, schemars::JsonSchema)]
 #[ts(optional_fields = nullable)]
 pub struct CommandFilter {
     /// Any part of the name, in any letter case.

@@ -3,20 +3,21 @@
 
 pub mod log;
 
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use log::Command;
 
 use crate::item::{CommandState, Instruction, Item, Kind, Outcome, Verb, Work, outcome};
-use crate::store::{Store, Tx};
+use crate::store::Tx;
 use crate::worker::presence;
 use crate::{Error, ErrorCode, Result};
 
 const MAX_KEY_CHARS: usize = 255;
 const MAX_REASON_CHARS: usize = 2000;
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 pub struct CommandRequest {
     /// Chosen by the caller, once for each decision. Sending it again has no further effect.
     pub key: String,
@@ -38,27 +39,41 @@ pub struct CommandReply {
     pub waits_for_agent: bool,
 }
 
-pub async fn issue<W: Work>(store: &Store, actor: &str, request: &CommandRequest) -> Result<CommandReply> {
+/// May hold a command that its locked item allows.
+pub trait Gate: Sync {
+    /// Gives the outcome to record instead, or `None` to let it through.
+    fn hold<'a>(
+        &'a self,
+        tx: &'a mut Tx,
+        kind: Kind,
+        item: Item<()>,
+        instruction: &'a Instruction<'a>,
+    ) -> BoxFuture<'a, Result<Option<Outcome>>>;
+}
+
+/// It takes effect when the caller commits. After an error, the transaction must be dropped.
+pub async fn issue_in<W: Work>(
+    tx: &mut Tx,
+    actor: &str,
+    request: &CommandRequest,
+    gate: Option<&dyn Gate>,
+) -> Result<CommandReply> {
     let request = &tidy(request)?;
-    let mut tx = store.write().await?;
-    let inserted = log::insert(&mut tx, actor, request, None).await?;
+    let inserted = log::insert(tx, actor, request, None).await?;
     if let Some(command_id) = inserted {
-        W::lock(&mut tx, &request.id).await?;
-        let item =
-            W::find(&mut tx, &request.id).await?.ok_or_else(|| not_found(request.kind, &request.id))?;
-        decide::<W>(&mut tx, actor, request, &item, command_id).await?;
-        log::note_version(&mut tx, command_id, item.version).await?;
+        W::lock(tx, &request.id).await?;
+        let item = W::find(tx, &request.id).await?.ok_or_else(|| not_found(request.kind, &request.id))?;
+        decide::<W>(tx, actor, request, &item, command_id, gate).await?;
+        log::note_version(tx, command_id, item.version).await?;
     }
-    let command =
-        log::by_key(&mut tx, &request.key).await?.ok_or_else(|| Error::fault("The command vanished"))?;
+    let command = log::by_key(tx, &request.key).await?.ok_or_else(|| Error::fault("The command vanished"))?;
     if !is_same(&command, request) {
         return Err(Error::refused(format!(
             "The key `{}` belongs to another command: {} {} {}, with the reason \"{}\". Use a new key.",
             command.key, command.verb, command.kind, command.target, command.reason
         )));
     }
-    let waits_for_agent = command.state == CommandState::Accepted && !presence::any_alive(&mut tx).await?;
-    tx.commit().await?;
+    let waits_for_agent = command.state == CommandState::Accepted && !presence::any_alive(tx).await?;
     Ok(CommandReply { command, replayed: inserted.is_none(), waits_for_agent })
 }
 
@@ -71,7 +86,8 @@ pub async fn issue_as_part<W: Work>(
     whole: i64,
 ) -> Result<Outcome> {
     let command_id = log::insert(tx, actor, request, Some(whole)).await?;
-    decide::<W>(tx, actor, request, item, command_id.ok_or_else(|| Error::fault("The key is taken"))?).await
+    decide::<W>(tx, actor, request, item, command_id.ok_or_else(|| Error::fault("The key is taken"))?, None)
+        .await
 }
 
 async fn decide<W: Work>(
@@ -80,14 +96,22 @@ async fn decide<W: Work>(
     request: &CommandRequest,
     item: &Item<W::Facts>,
     command_id: i64,
+    gate: Option<&dyn Gate>,
 ) -> Result<Outcome> {
     let outcome = if request.verb == Verb::Note {
         Outcome::done("Noted.")
     } else if let Some(objection) = objection::<W>(tx, item, request).await? {
         Outcome::refused(objection)
     } else {
-        W::apply(tx, item, &Instruction { command_id, verb: request.verb, actor, reason: &request.reason })
-            .await?
+        let instruction = Instruction { command_id, verb: request.verb, actor, reason: &request.reason };
+        let held = match gate {
+            Some(gate) => gate.hold(tx, request.kind, item.without_facts(), &instruction).await?,
+            None => None,
+        };
+        match held {
+            Some(held) => held,
+            None => W::apply(tx, item, &instruction).await?,
+        }
     };
     outcome::append(tx, command_id, &outcome).await?;
     Ok(outcome)

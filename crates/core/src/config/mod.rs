@@ -13,6 +13,7 @@ pub mod source_sql;
 mod source_values;
 mod source_write_back;
 mod stripe;
+mod team;
 mod values;
 
 use std::collections::HashSet;
@@ -32,6 +33,7 @@ pub use source_presets::Preset;
 pub use source_values::{AmountUnit, Field, LinkTemplate, SourceKind, Stage, WatchFrom, status_form};
 pub use source_write_back::{WriteBack, WriteBacks};
 pub use stripe::{StripeSettings, WebhookSettings};
+pub use team::{ApprovalSettings, RetentionSettings, ServerSettings, TlsFiles};
 pub use values::{HttpUrl, Name, SecretEnv, Span};
 
 use crate::store::Location;
@@ -64,6 +66,9 @@ pub struct Config {
     pub stripe: Option<StripeSettings>,
     #[serde(rename = "source", deserialize_with = "sections")]
     pub sources: Vec<Source>,
+    pub server: ServerSettings,
+    pub approvals: ApprovalSettings,
+    pub retention: RetentionSettings,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -3,7 +3,6 @@ use std::num::NonZeroU32;
 
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, de};
-use url::Host;
 
 use super::{HttpUrl, SecretEnv, Span};
 
@@ -63,18 +62,13 @@ fn metadata_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D:
 
 pub(super) fn address_fit_for_a_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<HttpUrl, D::Error> {
     let address = HttpUrl::deserialize(deserializer)?;
-    let on_this_machine = match address.0.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if address.0.scheme() == "http" && !on_this_machine {
+    if address.0.scheme() == "http" && !address.is_on_this_machine() {
         return Err(de::Error::custom("use https://, since http:// would send the key unencrypted"));
     }
     Ok(address)
 }
 
-fn address_and_port<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
+pub(super) fn address_and_port<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
     let wrong = || de::Error::custom("write an IP address and a port in quotes, such as \"127.0.0.1:8787\"");
     let text = String::deserialize(deserializer).map_err(|_| wrong())?;
     text.trim().to_lowercase().replace("localhost", "127.0.0.1").parse().map_err(|_| wrong())

@@ -5,6 +5,7 @@ use crate::money::Money;
 use crate::store::text_enum;
 
 text_enum! {
+    #[derive(schemars::JsonSchema)]
     pub enum Verb {
         Retry = "retry",
         Fail = "fail",
@@ -28,6 +29,8 @@ text_enum! {
         Stop = "stop",
         /// Adds its reason to any item's history, and changes nothing.
         Note = "note",
+        Approve = "approve",
+        Decline = "decline",
     }
 }
 
@@ -35,7 +38,13 @@ impl Verb {
     pub fn needs_reason(self) -> bool {
         !matches!(
             self,
-            Self::Run | Self::Stop | Self::Pause | Self::Resume | Self::Snooze | Self::Acknowledge
+            Self::Run
+                | Self::Stop
+                | Self::Pause
+                | Self::Resume
+                | Self::Snooze
+                | Self::Acknowledge
+                | Self::Approve
         )
     }
 }

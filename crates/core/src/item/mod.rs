@@ -23,6 +23,7 @@ use crate::time::Timestamp;
 pub const LOCAL: &str = "local";
 
 text_enum! {
+    #[derive(schemars::JsonSchema)]
     pub enum Kind {
         Run = "run",
         Activity = "activity",
@@ -36,6 +37,8 @@ text_enum! {
         Alert = "alert",
         /// One command for many items.
         Bulk = "bulk",
+        /// A command that waits for a second person.
+        Approval = "approval",
     }
 }
 

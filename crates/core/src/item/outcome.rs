@@ -8,6 +8,8 @@ use crate::store::{Tx, sql, text_enum};
 
 text_enum! {
     pub enum CommandState {
+        /// Recorded, and nothing changes until a second person approves it.
+        AwaitingApproval = "awaiting_approval",
         /// Recorded, and waiting for an agent to carry out its outside effect.
         Accepted = "accepted",
         Done = "done",

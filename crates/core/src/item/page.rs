@@ -7,7 +7,7 @@ use super::{Item, Tone};
 use crate::time::Timestamp;
 use crate::{Error, Result};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS, schemars::JsonSchema)]
 #[ts(optional_fields = nullable)]
 pub struct ListQuery {
     pub state: Option<String>,

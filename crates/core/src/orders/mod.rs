@@ -7,6 +7,7 @@
 mod actions;
 mod checker;
 mod findings;
+mod intake;
 mod items;
 mod order;
 mod pairs;
@@ -19,6 +20,7 @@ mod table;
 mod transition;
 
 pub use findings::{FindingFacts, FindingKind, FindingMore, FindingState, Findings};
+pub use intake::NewOrder;
 pub use items::{OrderFacts, OrderMore, Orders};
 pub use order::OrderState;
 pub use pairs::{PairFacts, Pairs};

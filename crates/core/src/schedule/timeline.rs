@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const MOST_BARS: usize = 240;
 const LONGEST_REACH_SECONDS: u32 = 400 * 86_400;
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 pub struct TimelineQuery {
     /// How far it reaches to either side of the database's now.
     pub seconds_back: u32,

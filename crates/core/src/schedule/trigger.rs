@@ -9,7 +9,7 @@ use super::run::{self, NewRun, RunState, Step};
 use super::{KIND, RunFacts, runs};
 use crate::config::Timing;
 use crate::item::Item;
-use crate::store::{Db, Store};
+use crate::store::{Db, Store, Tx};
 use crate::time::{Timestamp, TypedTime};
 use crate::worker::registry;
 use crate::{Error, Result, cause};
@@ -29,16 +29,22 @@ pub struct TriggerReply {
 /// `time` is as a person or a script wrote it.
 pub async fn trigger(store: &Store, actor: &str, name: &str, time: Option<&str>) -> Result<TriggerReply> {
     let mut tx = store.write().await?;
-    let activity = activity::lock_named(&mut tx, name).await?;
+    let reply = trigger_in(&mut tx, actor, name, time).await?;
+    tx.commit().await?;
+    Ok(reply)
+}
+
+pub async fn trigger_in(tx: &mut Tx, actor: &str, name: &str, time: Option<&str>) -> Result<TriggerReply> {
+    let activity = activity::lock_named(tx, name).await?;
     let (name, timing, now) = (&activity.name, &activity.plan.rules.timing, tx.now().await?);
     if activity.plan.rules.watched {
         return Err(Error::refused(format!("`{name}` is watched: its own cron starts it.")));
     }
     let time = match time {
         Some(text) => named_time(timing, text)?,
-        None => nearest_time(&mut tx, &activity, now).await?,
+        None => nearest_time(tx, &activity, now).await?,
     };
-    let existing = run::by_time(&mut tx, name, time).await?;
+    let existing = run::by_time(tx, name, time).await?;
     let joined = existing.as_ref().is_some_and(|run| run.state != RunState::Skipped);
     if activity.paused && !joined {
         return Err(Error::refused(format!("`{name}` is paused. Resume it first.")));
@@ -50,7 +56,7 @@ pub async fn trigger(store: &Store, actor: &str, name: &str, time: Option<&str>)
                 "{time} is older than the history that is kept, and may have run."
             )));
         }
-        None => NewRun::waiting(name, time).insert(&mut tx, now).await?,
+        None => NewRun::waiting(name, time).insert(tx, now).await?,
     };
     let what = match run.state {
         RunState::Retrying if !activity.paused => "tries again now".into(),
@@ -65,14 +71,13 @@ pub async fn trigger(store: &Store, actor: &str, name: &str, time: Option<&str>)
     if run.triggered_at.is_none() {
         (run.triggered_at, run.triggered_by) = (Some(now), Some(actor.to_owned()));
     }
-    run::save(&mut tx, &[&run]).await?;
-    activity::note_served(&mut tx, &activity, time).await?;
-    activity::wake(&mut tx, name).await?;
+    run::save(tx, &[&run]).await?;
+    activity::note_served(tx, &activity, time).await?;
+    activity::wake(tx, name).await?;
     let waits_for_agent =
-        run.state == RunState::Waiting && registry::able_agents(&mut tx, KIND, name).await?.is_empty();
+        run.state == RunState::Waiting && registry::able_agents(tx, KIND, name).await?.is_empty();
     let detail = format!("Run {} of {name}, scheduled {}, {what}.", run.id, timing.time_in_words(time, now));
     let run = runs::item(run, Some(&activity.plan), true, now);
-    tx.commit().await?;
     Ok(TriggerReply { run, joined, detail, waits_for_agent })
 }
 

@@ -29,7 +29,7 @@ const MOST_CUSTOMERS: usize = 10;
 /// Of one customer's payments, and of their orders, the latest this many are shown.
 const MOST_OF_ONE: i64 = 50;
 
-#[derive(Debug, Clone, Deserialize, TS)]
+#[derive(Debug, Clone, Deserialize, TS, schemars::JsonSchema)]
 pub struct SupportQuery {
     /// An email, a name, an order id, a payment id, a card's last four digits or an amount, or several.
     pub text: String,

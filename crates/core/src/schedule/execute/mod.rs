@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-pub use output::Output;
+pub use output::{Output, Unsaved};
 pub use tree::Tree;
 
 use super::dispatch::Begun;

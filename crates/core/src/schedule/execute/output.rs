@@ -74,6 +74,16 @@ impl Unsaved {
 }
 
 impl Output {
+    /// What is kept of output that was gathered elsewhere. There is room for its own note on what it left out.
+    pub(in crate::schedule) fn bounded(text: &str) -> String {
+        if text.len() <= KEPT_BYTES + 64 {
+            return without_secrets(text.as_bytes());
+        }
+        let output = Self::default();
+        output.push(text.as_bytes());
+        output.text()
+    }
+
     pub fn push(&self, bytes: &[u8]) {
         let kept = &mut *locked(&self.0);
         let (head, tail) = bytes.split_at(bytes.len().min(HEAD_BYTES - kept.head.len()));

@@ -14,12 +14,12 @@ on_both!(
 );
 
 async fn start(rig: &Rig) -> Report {
-    let mut report = Report::new("job", Output::default());
+    let report = Report::new("job", Output::default());
     report.send(&rig.db.store, None).await.unwrap();
     report
 }
 
-async fn end_well(rig: &Rig, mut report: Report) {
+async fn end_well(rig: &Rig, report: Report) {
     report.send(&rig.db.store, Some(&Ending::new(StepOutcome::Done, ""))).await.unwrap();
 }
 
@@ -42,7 +42,7 @@ async fn a_run_that_never_starts_alerts_and_a_late_start_mends_it(db: TestDb) {
 async fn a_run_that_never_ends_alerts(db: TestDb) {
     let mut rig = Rig::daily(db, "max_run_time = '1h'\ncheck = ['false']").await;
     set_clock(&rig.db, "05T05:58:00").await;
-    let mut report = start(&rig).await;
+    let report = start(&rig).await;
     rig.at("05T06:50:00").await;
     report.send(&rig.db.store, None).await.unwrap();
     assert_eq!((rig.runs().await, rig.alerts().await), (vec!["05T06:00 running".into()], vec![]));

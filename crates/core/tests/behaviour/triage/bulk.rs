@@ -84,7 +84,9 @@ async fn confirm_and_die(db: &TestDb, id: &str) -> i64 {
         if_version: None,
         reason,
     };
-    commands::issue::<Bulks>(&db.store, "tester", &request).await.unwrap();
+    let mut tx = db.store.write().await.unwrap();
+    commands::issue_in::<Bulks>(&mut tx, "tester", &request, None).await.unwrap();
+    tx.commit().await.unwrap();
     id.parse().unwrap()
 }
 
