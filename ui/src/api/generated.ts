@@ -100,7 +100,8 @@ export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
   | { "kind": "finding" } & Detail<FindingFacts, FindingMore>
   | { "kind": "pair" } & Detail<PairFacts, null>
   | { "kind": "alert" } & Detail<AlertFacts, null>
-  | { "kind": "bulk" } & Detail<BulkFacts, BulkMore>;
+  | { "kind": "bulk" } & Detail<BulkFacts, BulkMore>
+  | { "kind": "approval" } & Detail<ApprovalFacts, null>;
 
 export type AnyItem = { "kind": "run" } & Item<RunFacts>
   | { "kind": "activity" } & Item<ActivityFacts>
@@ -111,12 +112,23 @@ export type AnyItem = { "kind": "run" } & Item<RunFacts>
   | { "kind": "finding" } & Item<FindingFacts>
   | { "kind": "pair" } & Item<PairFacts>
   | { "kind": "alert" } & Item<AlertFacts>
-  | { "kind": "bulk" } & Item<BulkFacts>;
+  | { "kind": "bulk" } & Item<BulkFacts>
+  | { "kind": "approval" } & Item<ApprovalFacts>;
 
 /**
  * `message` is a sentence for a person, and names the cause.
  */
 export type ApiError = { code: ErrorCode, message: string, };
+
+export type ApprovalFacts = {
+/**
+ * What is asked for, which the approver must have the right to do.
+ */
+verb: Verb, kind: Kind, items: number, money: Array<Money>,
+/**
+ * The item that the command was sent to, its title then, and what the requester was told would happen.
+ */
+target_kind: Kind, target: string, subject: string, effect: string, asked_by: string, reason: string, expires_at: Timestamp, decided_by: string | null, decided_at: Timestamp | null, };
 
 export type Attention = { groups: Array<Group>,
 /**
@@ -193,7 +205,11 @@ export type ComingTime = { at: Timestamp,
  */
 in_words: string, };
 
-export type Command = { id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
+export type Command = { id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string,
+/**
+ * The second person, if it needed one and got one.
+ */
+approved_by: string | null, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
 
 /**
  * Narrows the audit log beyond what a `ListQuery` can say.
@@ -212,7 +228,11 @@ replayed: boolean,
 /**
  * It was accepted, but no agent is running to carry it out.
  */
-waits_for_agent: boolean, id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
+waits_for_agent: boolean, id: string, key: string, verb: Verb, kind: Kind, target: string, seen_version: number, reason: string, actor: string,
+/**
+ * The second person, if it needed one and got one.
+ */
+approved_by: string | null, at: Timestamp, state: CommandState, detail: string, outcome_at: Timestamp, };
 
 export type CommandRequest = {
 /**
@@ -224,7 +244,8 @@ key: string, verb: Verb, kind: Kind, id: string,
  */
 if_version: number | null, reason: string, };
 
-export type CommandState = "accepted"
+export type CommandState = "awaiting_approval"
+  | "accepted"
   | "done"
   | "refused"
   | "failed";
@@ -299,6 +320,9 @@ export type ErrorCode = "config"
   | "invalid"
   | "not_found"
   | "refused"
+  | "signed_out"
+  | "forbidden"
+  | "limited"
   | "unreachable"
   | "schema"
   | "superseded"
@@ -370,6 +394,12 @@ why: string, newest_id: string, newest_version: number, newest_at: Timestamp, at
  */
 recommended: Action | null, query: ListQuery, };
 
+export type Identity = { name: string, role: TeamRole,
+/**
+ * They came to a server with a token, and not to the database itself.
+ */
+signed_in: boolean, };
+
 export type Item<Facts> = { id: string, state: string, tone: Tone,
 /**
  * What it is.
@@ -401,7 +431,8 @@ export type Kind = "run"
   | "finding"
   | "pair"
   | "alert"
-  | "bulk";
+  | "bulk"
+  | "approval";
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
 
@@ -593,7 +624,8 @@ reads: number, reads_per_month: number, trouble: string | null, };
  */
 export type Remedy = { kind: Kind, id: string, version: number, action: Action, };
 
-export type Request = { "type": "situation" }
+export type Request = { "type": "whoami" }
+  | { "type": "situation" }
   | { "type": "overview" }
   | { "type": "attention" }
   | { "type": "search", text: string, }
@@ -616,7 +648,8 @@ export type Request = { "type": "situation" }
 /**
  * Each variant answers the request of the same name.
  */
-export type Response = { "type": "situation", "data": Situation }
+export type Response = { "type": "whoami", "data": Identity }
+  | { "type": "situation", "data": Situation }
   | { "type": "overview", "data": Overview }
   | { "type": "attention", "data": Attention }
   | { "type": "search", "data": Array<AnyItem> }
@@ -808,6 +841,12 @@ text: string,
  */
 ask_stripe: boolean, };
 
+export type TeamRole = "viewer"
+  | "support"
+  | "on-call"
+  | "admin"
+  | "service";
+
 export type Timeline = { now: Timestamp, from: Timestamp, until: Timestamp, rows: Array<TimelineRow>,
 /**
  * The `after` for the next page of activities.
@@ -901,7 +940,9 @@ export type Verb = "retry"
   | "pair"
   | "confirm"
   | "stop"
-  | "note";
+  | "note"
+  | "approve"
+  | "decline";
 
 export type Verdict = { kind: VerdictKind, tone: Tone,
 /**
