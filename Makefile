@@ -30,7 +30,7 @@ lint: setup bench/node_modules
 # The peers need Node 22.19 or later.
 bench: bench/node_modules
 	@tools/setup bench
-	cargo build --locked --release --no-default-features --features kafka --bin unstuck
+	cargo build --locked --release --bins
 	for benchmark in bench/*.ts; do node $$benchmark || exit; done
 
 bench/node_modules: bench/package-lock.json

@@ -5,6 +5,7 @@
 mod alerts;
 mod assets;
 mod backend;
+mod export;
 mod instance;
 mod notifications;
 mod tray;
@@ -55,9 +56,10 @@ fn main() -> tauri::Result<()> {
     context.config_mut().app.windows.iter_mut().for_each(|window| window.visible = !hidden);
     let app = instance::set_up(&mut context, &options)
         .plugin(stay_on_own_page())
+        .plugin(tauri_plugin_dialog::init())
         .manage(Backend::new(options))
         .manage(Caller::local())
-        .invoke_handler(tauri::generate_handler![api, alerts::desktop])
+        .invoke_handler(tauri::generate_handler![api, alerts::desktop, export::save_csv])
         .on_window_event(window::hide_instead_of_closing)
         .setup(|app| {
             tray::create(app.handle());

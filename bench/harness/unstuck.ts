@@ -5,9 +5,10 @@ import { join } from "node:path";
 import type { Database } from "./databases.ts";
 import { newFolder, root, start } from "./processes.ts";
 
-const program = process.env.UNSTUCK ?? join(root, "target", "release", "unstuck");
+export const program = process.env.UNSTUCK ?? join(root, "target", "release", "unstuck");
 
 export interface Unstuck {
+  config: string;
   json(...args: string[]): unknown;
   startAgent(env?: Record<string, string>): ChildProcess;
 }
@@ -17,6 +18,7 @@ export function install(db: Database, sections: string): Unstuck {
   const config = join(newFolder(), "unstuck.toml");
   writeFileSync(config, `database = "${db.url}"\n${sections}`);
   const unstuck: Unstuck = {
+    config,
     json: (...args) => JSON.parse(execFileSync(program, ["--config", config, "--json", ...args], { encoding: "utf8" })),
     startAgent: (env) => start(program, ["--config", config, "agent"], { env: { ...process.env, UNSTUCK_LOG: "warn", ...env } }),
   };

@@ -42,7 +42,7 @@ async fn the_opening_troubles_are_fixed_from_the_window() {
 
     let is_the_message = |message: &Value| message["id"] == opening["stuck_message"];
     assert!(!demo.list("received").await.iter().any(is_the_message));
-    window.click(MAIN, "1 message to mailer needs a person").await;
+    window.click(MAIN, "1 message to mailer").await;
     window.click(DETAILS, "Retry").await;
     window.confirm("The template is published now").await;
     window.sees(DETAILS, "Message Sent").await;

@@ -35,6 +35,8 @@ impl Desktop {
         let mut environment = folders.map(|name| (name, home.path().display().to_string())).to_vec();
         let settings = [("GDK_BACKEND", "x11"), ("NO_AT_BRIDGE", "1"), ("NO_PROXY", "127.0.0.1")];
         environment.extend(settings.iter().chain(variables).map(|&(name, value)| (name, value.into())));
+        // Xvfb has no graphics card, and imitating one takes more time than all else in the window.
+        environment.push(("WEBKIT_DISABLE_COMPOSITING_MODE", "1".into()));
         let (port, native_port) = (free_port(), free_port());
         let mut desktop =
             Self { programs: Vec::new(), environment, home, driver: format!("http://127.0.0.1:{port}") };
@@ -87,6 +89,18 @@ impl Desktop {
             received.contains(text).then_some(())
         })
         .await;
+    }
+
+    /// Types into one of the desktop's own dialogs, which WebDriver cannot reach, and presses Enter.
+    pub async fn answer_dialog(&self, title: &str, text: &str) {
+        let xdotool =
+            |arguments: &[&str]| self.command("xdotool").args(arguments).output().unwrap().status.success();
+        let focus = ["search", "--onlyvisible", "--name", title, "windowfocus", "--sync"];
+        eventually(&format!("the dialog `{title}`"), async || xdotool(&focus).then_some(())).await;
+        assert!(xdotool(&["key", "ctrl+a", "type", text]));
+        // It ignores Enter while it is still reading the folder.
+        let is_gone = async || (!xdotool(&[&focus[..], &["key", "Return"]].concat())).then_some(());
+        eventually(&format!("the dialog `{title}` to close"), is_gone).await;
     }
 
     /// Sends the app SIGTERM, which takes the same way out as closing its window, and waits for its end.

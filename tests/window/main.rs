@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod access;
 mod alerts;
 mod demo;
 mod desktop;
@@ -10,4 +11,5 @@ mod schedule;
 mod shell;
 mod support;
 mod tray;
+mod triage;
 mod window;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use unstuck_demo::stripe::{Payment, Stripe};
-use unstuck_testkit::{Engine, TestDb};
+use unstuck_testkit::{Engine, TestDb, eventually};
 
 use crate::window::{DETAILS, DIALOG, ENTER, ESCAPE, MAIN, OUTCOMES, SIDEBAR, Window};
 
@@ -103,4 +103,37 @@ async fn old_charges_are_fetched_on_request_and_two_are_paired_by_hand() {
     window.confirm("Ticket 4712").await;
     window.sees(VERDICT, "Already refunded").await;
     assert_eq!(stripe.refunds().into_iter().map(|refund| refund.charge).collect::<Vec<_>>(), [later]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn live_money_is_marked_and_the_rarer_verdicts_offer_only_what_is_safe() {
+    let (db, stripe) = (TestDb::new(Engine::Sqlite).await, Stripe::start_live().await.unwrap());
+    db.execute(
+        "INSERT INTO unstuck_orders (id, amount, currency, state) VALUES ('hold', 4200, 'usd', 'open'),
+           ('disputed', 4200, 'usd', 'open'), ('two', 4200, 'usd', 'open'), ('two-b', 4200, 'usd', 'open'),
+           ('settled', 4200, 'usd', 'paid')",
+    )
+    .await;
+    let pay = |who: &str, minutes| {
+        Payment::new(4200, "usd").order(who).email(&format!("{who}@example.com")).ago(HOUR / 60 * minutes)
+    };
+    let first = [pay("hold", 3).uncaptured(), pay("disputed", 3), pay("two", 3)];
+    let second = [pay("hold", 2), pay("disputed", 2).disputed(), pay("two", 2).order("two-b")];
+    first.into_iter().chain(second).for_each(|payment| drop(stripe.plant(payment)));
+    let window = desk(&db, &stripe).await;
+    eventually("the mark of live money", async || {
+        window.text("body").await.to_lowercase().contains("live money").then_some(())
+    })
+    .await;
+
+    for (typed, headline, button) in [
+        ("hold@example.com", "Charged once. The other $42.00 is a hold.", "Release the $42.00 hold"),
+        ("disputed@example.com", "Disputed. Do not refund", ""),
+        ("two@example.com", "Two paid orders, two and two-b.", "Compensate and refund $42.00"),
+        ("settled", "No charge found, but there may be one.", ""),
+    ] {
+        search(&window, typed).await;
+        window.sees(VERDICT, headline).await;
+        assert_eq!(window.text(&format!("{VERDICT} button")).await, button);
+    }
 }

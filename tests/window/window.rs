@@ -18,7 +18,9 @@ pub const DIALOG: &str = "[role=dialog]";
 pub const OUTCOMES: &str = "[role=log]";
 
 pub const ENTER: &str = "\u{E007}";
-const CONTROL: &str = "\u{E009}";
+pub const CONTROL: &str = "\u{E009}";
+pub const SHIFT: &str = "\u{E008}";
+pub const TAB: &str = "\u{E004}";
 pub const ESCAPE: &str = "\u{E00C}";
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
@@ -81,9 +83,18 @@ impl Window {
         let script = "const [part, name] = arguments;
             return [...document.querySelectorAll(`${part} :is(a, button, label, summary):not(:disabled)`)]
                 .find((control) => (control.innerText.trim() || control.ariaLabel || '').startsWith(name))";
-        eventually(&format!("`{name}` in {part} to take a click"), async || {
-            self.text(part).await;
-            let control = self.run(script, json!([part, name])).await.ok()?;
+        self.click_found(script, json!([part, name])).await;
+    }
+
+    /// Clicks a control that has no text.
+    pub async fn click_on(&self, selector: &str) {
+        self.click_found("return document.querySelector(arguments[0])", json!([selector])).await;
+    }
+
+    async fn click_found(&self, script: &str, arguments: Value) {
+        eventually(&format!("{arguments} to take a click"), async || {
+            self.text(MAIN).await;
+            let control = self.run(script, arguments.clone()).await.ok()?;
             self.post(&format!("/element/{}/click", control[ELEMENT].as_str()?), json!({})).await.ok()
         })
         .await;
@@ -101,6 +112,26 @@ impl Window {
     pub async fn close(&self) {
         let script = "dispatchEvent(new KeyboardEvent('keydown', { key: 'w', ctrlKey: true }))";
         let _ = self.run(script, json!([])).await;
+    }
+
+    /// Does something while a modifier key is down.
+    pub async fn holding(&self, modifier: &str, act: impl Future<Output = ()>) {
+        let stroke = async |way| {
+            let keyboard =
+                json!({ "type": "key", "id": "keyboard", "actions": [{ "type": way, "value": modifier }] });
+            self.post("/actions", json!({ "actions": [keyboard] })).await.unwrap();
+        };
+        stroke("keyDown").await;
+        act.await;
+        stroke("keyUp").await;
+    }
+
+    /// Sets the size of the window, and waits until the page has it.
+    pub async fn resize(&self, width: u32, height: u32) {
+        self.post("/window/rect", json!({ "width": width, "height": height })).await.unwrap();
+        let resized =
+            async || self.run("return innerWidth", json!([])).await.ok().filter(|now| *now == width);
+        eventually("the window to change its size", resized).await;
     }
 
     /// Types into the field that has, or is about to get, the focus.

@@ -20,14 +20,19 @@ export class Failure extends Error {
   }
 }
 
-export async function ask<R extends Request>(request: R): Promise<Answer<R>> {
-  if (inBrowser) return askAsSignedIn(request);
+/** Calls one of the desktop shell's commands. */
+export async function callShell<T>(command: string, parameters: Record<string, unknown>): Promise<T> {
   try {
-    return (await invoke<{ data: Answer<R> }>("api", { request })).data;
+    return await invoke<T>(command, parameters);
   } catch (error) {
     // Tauri's own errors are strings.
     throw new Failure(typeof error === "string" ? { code: "fault", message: error } : (error as ApiError));
   }
+}
+
+export async function ask<R extends Request>(request: R): Promise<Answer<R>> {
+  if (inBrowser) return askAsSignedIn(request);
+  return (await callShell<{ data: Answer<R> }>("api", { request })).data;
 }
 
 async function askAsSignedIn<R extends Request>(request: R): Promise<Answer<R>> {

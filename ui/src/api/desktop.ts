@@ -1,10 +1,10 @@
 // What only the desktop app can do. In a browser there is none of it.
 
-import { invoke, isTauri } from "@tauri-apps/api/core";
+import { isTauri } from "@tauri-apps/api/core";
 
 import { go, routeTo } from "../app/route";
-import { Failure } from "./client";
-import type { ApiError, Category, Problem } from "./generated";
+import { callShell } from "./client";
+import type { Category, Problem } from "./generated";
 
 export type DesktopRequest =
   | { type: "read" | "test_alert" | "close_window" }
@@ -20,13 +20,7 @@ export interface DesktopSettings {
 
 export const onDesktop = isTauri();
 
-export async function askDesktop(request: DesktopRequest): Promise<DesktopSettings> {
-  try {
-    return await invoke<DesktopSettings>("desktop", { request });
-  } catch (error) {
-    throw new Failure(typeof error === "string" ? { code: "fault", message: error } : (error as ApiError));
-  }
-}
+export const askDesktop = (request: DesktopRequest) => callShell<DesktopSettings>("desktop", { request });
 
 /** Follows clicks on notifications, and closes the window on Ctrl+W. */
 export function listenToDesktop() {

@@ -1,4 +1,4 @@
-import { FlaskConical, Keyboard } from "lucide-react";
+import { FlaskConical, Keyboard, Search } from "lucide-react";
 import { useState } from "react";
 
 import { useStaleSince } from "../api/clock";
@@ -9,6 +9,7 @@ import { useKeys } from "../parts/keys";
 import { later } from "../parts/later";
 import { toggleUtc, useUtc } from "../parts/zone";
 import { Identity, useIdentity } from "../team/Identity";
+import { Palette } from "../search/Palette";
 import { KeysDialog } from "./KeysDialog";
 import logo from "./logo.svg";
 import { go, HOMES, href, type Screen, useRoute } from "./route";
@@ -20,13 +21,15 @@ const FaultPanel = later(() => import("./FaultPanel").then((module) => module.Fa
 export function Sidebar({ situation }: { situation: Situation }) {
   const { screen: current } = useRoute();
   const overview = useOverview().data;
-  const [dialog, setDialog] = useState<"keys" | "faults" | null>(null);
+  const [dialog, setDialog] = useState<"search" | "keys" | "faults" | null>(null);
   const utc = useUtc();
   const { faults } = situation;
   const faultsOn = faults?.filter((fault) => fault.on).length ?? 0;
   useKeys({
     ...Object.fromEntries(NAVIGATION.flat().map((screen) => [SCREENS[screen].key, () => go({ screen })])),
-    z: toggleUtc,
+    "/": () => setDialog("search"),
+    "Ctrl+k": () => setDialog("search"),
+    t: toggleUtc,
     "?": () => setDialog("keys"),
   });
 
@@ -38,6 +41,11 @@ export function Sidebar({ situation }: { situation: Situation }) {
         {faults && <span className="tag">Demo</span>}
         {overview?.stripe?.live && <span className="tag solid">Live money</span>}
       </div>
+      <button className="nav-entry find" aria-keyshortcuts="/ Control+K" onClick={() => setDialog("search")}>
+        <Search aria-hidden />
+        Search
+        <kbd aria-hidden>/</kbd>
+      </button>
       <nav aria-label="Screens">
         {NAVIGATION.map((group) => (
           <div key={group[0]}>
@@ -61,7 +69,7 @@ export function Sidebar({ situation }: { situation: Situation }) {
       <Identity />
       <footer>
         <Connection situation={situation} />
-        <button className="icon-button zone" title="Times in UTC (z)" aria-pressed={utc} onClick={toggleUtc}>
+        <button className="icon-button zone" title="Times in UTC (t)" aria-pressed={utc} onClick={toggleUtc}>
           UTC
         </button>
         <ThemeButton />
@@ -69,6 +77,7 @@ export function Sidebar({ situation }: { situation: Situation }) {
           <Keyboard aria-hidden />
         </button>
       </footer>
+      {dialog === "search" && <Palette onClose={() => setDialog(null)} />}
       {dialog === "keys" && <KeysDialog onClose={() => setDialog(null)} />}
       {dialog === "faults" && faults && <FaultPanel faults={faults} onClose={() => setDialog(null)} />}
     </aside>

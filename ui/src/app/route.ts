@@ -15,6 +15,7 @@ export type Screen =
   | "alerts"
   | "approvals"
   | "agents"
+  | "bulks"
   | "commands";
 
 export interface Route {
@@ -25,6 +26,10 @@ export interface Route {
   place?: string;
   from?: string;
   to?: string;
+  /** In the command log: who sent it, its verb, and the kind of item that it was for. */
+  actor?: string;
+  verb?: string;
+  about?: string;
   /** The text that narrows a list, or that the support desk looks up. */
   search?: string;
   /** The item in the detail pane. */
@@ -45,6 +50,7 @@ export const HOMES: Record<Kind, Screen> = {
   pair: "support",
   alert: "alerts",
   approval: "approvals",
+  bulk: "bulks",
 };
 
 export function href(route: Route): string {

@@ -4,6 +4,7 @@ import {
   CalendarClock,
   CreditCard,
   Headset,
+  Layers,
   type LucideIcon,
   Package,
   ScrollText,
@@ -16,6 +17,7 @@ import type { ComponentType } from "react";
 
 import { Agents } from "../screens/Agents";
 import { Alerts } from "../screens/alerts/Alerts";
+import { Bulks } from "../screens/Bulks";
 import { CommandLog } from "../screens/CommandLog";
 import { Findings, Orders, Payments } from "../screens/money/lists";
 import { Outbox } from "../screens/outbox/Outbox";
@@ -37,11 +39,12 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
     alerts: { title: "Alerts", icon: Bell, key: "7", View: Alerts },
     approvals: { title: "Approvals", icon: UserRoundCheck, key: "v", View: Approvals },
     agents: { title: "Agents", icon: Bot, key: "8", View: Agents },
+    bulks: { title: "Bulk commands", icon: Layers, key: "b", View: Bulks },
     commands: { title: "Command log", icon: ScrollText, key: "9", View: CommandLog },
   };
 
 export const NAVIGATION: Screen[][] = [
   ["overview", "support"],
   ["schedule", "outbox", "orders", "payments", "findings"],
-  ["alerts", "approvals", "agents", "commands"],
+  ["alerts", "approvals", "agents", "bulks", "commands"],
 ];

@@ -9,12 +9,15 @@ export function Actions({ item }: { item: AnyDetail }) {
   const choose = useChoose();
   const { kind, actions } = item;
   const allowed = actions.filter((action) => action.allowed);
-  const off = actions.filter((action) => !action.allowed);
-  useKeys(
-    Object.fromEntries(
-      allowed.map((action) => [VERB_KEYS[action.verb] ?? "", () => choose({ kind, item, action })]),
-    ),
+  // A bulk is confirmed once and may then be stopped, which needs no explaining.
+  const off = actions.filter((action) => !action.allowed && kind !== "bulk");
+  const bindings = allowed.flatMap((action) =>
+    [VERB_KEYS[action.verb], action.recommended && "."].map((key) => [
+      key,
+      () => choose({ kind, item, action }),
+    ]),
   );
+  useKeys(Object.fromEntries(bindings.filter(([key]) => key)) as Record<string, () => void>);
 
   return (
     <div className="actions">

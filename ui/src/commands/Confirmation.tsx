@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { useRef, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 
 import { ask } from "../api/client";
 import type { CommandReply } from "../api/generated";
@@ -14,9 +14,11 @@ interface Props {
   decision: Decision;
   onSent: (reply: CommandReply) => void;
   onClose: () => void;
+  /** Stands for the item, in place of its title and state. */
+  children?: ReactNode;
 }
 
-export function Confirmation({ decision: { key, kind, item, action }, onSent, onClose }: Props) {
+export function Confirmation({ decision: { key, kind, item, action }, onSent, onClose, children }: Props) {
   const [reason, setReason] = useState("");
   const field = useRef<HTMLInputElement>(null);
   const send = useMutation({
@@ -42,17 +44,19 @@ export function Confirmation({ decision: { key, kind, item, action }, onSent, on
           if (ready) send.mutate();
         }}
       >
-        <div className="subject">
-          <div>
-            <strong>{item.title}</strong>
-            {item.id !== item.title && (
-              <p className="faint">
-                {label(kind)} {item.id}
-              </p>
-            )}
+        {children ?? (
+          <div className="subject">
+            <div>
+              <strong>{item.title}</strong>
+              {item.id !== item.title && (
+                <p className="faint">
+                  {label(kind)} {item.id}
+                </p>
+              )}
+            </div>
+            <Badge tone={item.tone} state={item.state} />
           </div>
-          <Badge tone={item.tone} state={item.state} />
-        </div>
+        )}
         <p className="explanation">{action.explanation}</p>
         <label className="field">
           <span>

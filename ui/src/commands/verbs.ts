@@ -8,6 +8,7 @@ export const VERB_KEYS: Partial<Record<Verb, string>> = {
   run: "n",
   pause: "p",
   resume: "u",
+  stop: "q",
   dismiss: "d",
   acknowledge: "a",
   snooze: "z",

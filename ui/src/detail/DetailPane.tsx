@@ -9,6 +9,7 @@ import { label } from "../parts/format";
 import { useKeys } from "../parts/keys";
 import { Loaded } from "../parts/Placeholder";
 import { Badge } from "../parts/State";
+import { NoteBox } from "./NoteBox";
 import { Particulars } from "./Particulars";
 import { Timeline } from "./Timeline";
 
@@ -29,9 +30,10 @@ export function DetailPane({ kind, id }: { kind: Kind; id: string }) {
           <X aria-hidden />
         </button>
       </header>
-      <div className="scroll">
+      <div className="scroll" tabIndex={0}>
         <Loaded query={detail}>{(item) => <Contents item={item} />}</Loaded>
       </div>
+      {detail.data && <NoteBox kind={kind} id={detail.data.id} />}
     </aside>
   );
 }

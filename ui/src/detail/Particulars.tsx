@@ -1,6 +1,7 @@
 import type { ReactElement } from "react";
 
 import type { AnyDetail } from "../api/generated";
+import { BulkDetail } from "../bulk/BulkDetail";
 import { AlertDetail } from "../screens/alerts/AlertDetail";
 import { FindingDetail } from "../screens/money/FindingDetail";
 import { OrderDetail } from "../screens/money/OrderDetail";
@@ -31,6 +32,8 @@ export function Particulars({ item }: { item: AnyDetail }): ReactElement {
       return <FindingDetail item={item} />;
     case "pair":
       return <SideBySide charges={[item.facts.earlier, item.facts.later]} />;
+    case "bulk":
+      return <BulkDetail item={item} />;
     case "alert":
       return <AlertDetail item={item} />;
     case "approval":

@@ -1,3 +1,4 @@
+import { MessageSquareText } from "lucide-react";
 import { Fragment } from "react";
 
 import { useNow } from "../api/clock";
@@ -14,7 +15,7 @@ export function Timeline({ events, commands }: { events: Event[]; commands: Comm
     ...commands.map((command) => ({
       at: command.at,
       tone: OUTCOME_TONES[command.state],
-      text: `${label(command.verb)} by ${command.actor}${command.approved_by ? `, approved by ${command.approved_by}` : ""}`,
+      text: `${command.verb === "confirm" ? "Bulk command" : label(command.verb)} by ${command.actor}${command.approved_by ? `, approved by ${command.approved_by}` : ""}`,
       command,
     })),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
@@ -29,11 +30,15 @@ export function Timeline({ events, commands }: { events: Event[]; commands: Comm
         <Fragment key={index}>
           {dated && days[index] !== days[index - 1] && <li className="day">{days[index]}</li>}
           <li>
-            <ToneIcon tone={tone} />
+            {command?.verb === "note" ? (
+              <MessageSquareText className="faint" aria-hidden />
+            ) : (
+              <ToneIcon tone={tone} />
+            )}
             <div>
               {command ? <strong>{text}</strong> : text}
               {command?.reason && <q>{command.reason}</q>}
-              {command && (
+              {command && command.verb !== "note" && (
                 <p className="muted">
                   {label(command.state)}. {command.detail}
                 </p>

@@ -3,19 +3,19 @@ import type { ReactNode } from "react";
 import type { AnyItem } from "../api/generated";
 import { openItem } from "../app/route";
 import { countOf, elapsed } from "../parts/format";
-import { Row } from "./Row";
+import { type Pick, Row } from "./Row";
 
-export function ItemRow({ item, children }: { item: AnyItem; children?: ReactNode }) {
+export function ItemRow({ item, pick, children }: { item: AnyItem; pick?: Pick; children?: ReactNode }) {
   const { kind, id, tone, state, title, why, at } = item;
   return (
-    <Row {...{ tone, state, title, why, at }} context={context(item)} onOpen={() => openItem(kind, id)}>
+    <Row {...{ tone, state, title, why, at, pick }} context={context(item)} onOpen={() => openItem(kind, id)}>
       {children}
     </Row>
   );
 }
 
 /** What tells an item from others with its title. */
-function context(item: AnyItem): string | null {
+export function context(item: AnyItem): string | null {
   switch (item.kind) {
     case "order":
       return item.id;

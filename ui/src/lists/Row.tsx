@@ -5,6 +5,12 @@ import { label } from "../parts/format";
 import { ToneIcon } from "../parts/State";
 import { Stamp } from "../parts/Time";
 
+export interface Pick {
+  checked: boolean;
+  /** `range` is true while Shift is down. */
+  onToggle: (range: boolean) => void;
+}
+
 interface Props {
   tone: Tone;
   state: string;
@@ -14,14 +20,27 @@ interface Props {
   why: string | null;
   at: string;
   onOpen: () => void;
+  pick?: Pick;
   /** The recommended action. */
   children?: ReactNode;
 }
 
 /** Two lines: what it is, then why it is in its state. */
-export function Row({ tone, state, title, context, why, at, onOpen, children }: Props) {
+export function Row({ tone, state, title, context, why, at, onOpen, pick, children }: Props) {
   return (
     <div className="row" data-tone={tone}>
+      {pick && (
+        <label className="pick">
+          <input
+            type="checkbox"
+            aria-label={`Select ${title}`}
+            checked={pick.checked}
+            onChange={({ nativeEvent }) =>
+              pick.onToggle(nativeEvent instanceof MouseEvent && nativeEvent.shiftKey)
+            }
+          />
+        </label>
+      )}
       <ToneIcon tone={tone} />
       <button className="opener" onClick={onOpen}>
         <span>

@@ -13,22 +13,24 @@ interface Filter {
 
 /** Leaves out empty states. One that empties while it is shown stays, so that the others hold still. */
 export function StateFilter({ states: all }: { states: Filter[] }) {
-  const { screen, state: current } = useRoute();
+  const route = useRoute();
+  const current = route.state;
+  // A cause belongs to the state that it was found in.
+  const routeTo = (state?: string) => ({ ...route, state, cause: undefined, kind: undefined, id: undefined });
   const [shown, setShown] = useState<string[]>([]);
   const states = all.filter(({ state, count }) => count !== 0 || state === current || shown.includes(state));
   if (states.length > shown.length) setShown(states.map(({ state }) => state));
   const cycle = [undefined, ...states.map(({ state }) => state)];
-  const step = (by: number) => () =>
-    go({ screen, state: cycle.at((cycle.indexOf(current) + by) % cycle.length) });
+  const step = (by: number) => () => go(routeTo(cycle.at((cycle.indexOf(current) + by) % cycle.length)));
   useKeys({ "]": step(1), "[": step(-1) });
 
   return (
     <nav className="filters" aria-label="States">
-      <a href={href({ screen })} aria-current={current === undefined}>
+      <a href={href(routeTo())} aria-current={current === undefined}>
         All
       </a>
       {states.map(({ state, tone, count }) => (
-        <a key={state} href={href({ screen, state })} aria-current={state === current}>
+        <a key={state} href={href(routeTo(state))} aria-current={state === current}>
           {label(state)}
           {count !== undefined && (
             <span

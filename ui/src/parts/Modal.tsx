@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
 import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
+import { createPortal } from "react-dom";
 
 interface Props {
   title: string;
@@ -20,7 +21,8 @@ export function Modal({ title, onClose, initialFocus, className, children }: Pro
     return () => dialog?.close();
   }, [initialFocus]);
 
-  return (
+  // Outside its opener, so that none of the opener's styles reach it.
+  return createPortal(
     <dialog
       ref={ref}
       role="dialog"
@@ -49,6 +51,7 @@ export function Modal({ title, onClose, initialFocus, className, children }: Pro
         )}
         {children}
       </div>
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }

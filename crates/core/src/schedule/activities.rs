@@ -107,7 +107,8 @@ fn item(row: &Row, latest_run: Option<Item<RunFacts>>) -> Item<ActivityFacts> {
     let state = if activity.paused { ActivityState::Paused } else { ActivityState::Active };
     let next = coming(activity, row.now).next();
     let troubled = latest_run.as_ref().filter(|run| matches!(run.tone, Tone::Warn | Tone::Bad));
-    let (tone, why) = match (&next, troubled) {
+    let going = latest_run.as_ref().filter(|run| run.state == RunState::Running.to_string());
+    let (tone, why) = match (&next, troubled.or(going)) {
         (None, _) => (Tone::Quiet, Some("Paused: its scheduled times pass unused.".into())),
         (_, Some(run)) => (run.tone, run.why.clone()),
         _ if !row.offered => (Tone::Warn, Some("No running agent has it in its config.".into())),

@@ -115,6 +115,13 @@ impl Run {
         self.state == RunState::Running && self.agent_id.is_none()
     }
 
+    /// Its attempt is under way, and past its `max_run_time`. A check has a limit of its own.
+    pub fn is_over_time(&self, now: Timestamp) -> bool {
+        self.state == RunState::Running
+            && self.step == Step::Action
+            && self.limit_at.is_some_and(|at| at < now)
+    }
+
     pub fn cause(&self) -> Option<String> {
         self.error.as_deref().map(cause::normalise)
     }

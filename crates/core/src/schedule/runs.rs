@@ -7,6 +7,7 @@ use super::activity::{self, Plan};
 use super::run::{Run, RunState, Step};
 use super::run_actions;
 use super::steps::{self, StepRecord};
+use crate::cause::count_of;
 use crate::item::listing::{self, Key, Listing};
 use crate::item::{Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Work, tally};
 use crate::store::{Db, Flag, Json, Tx, sql};
@@ -62,7 +63,8 @@ impl From<Row> for Item<RunFacts> {
 }
 
 pub fn item(run: Run, plan: Option<&Plan>, agent_alive: bool, now: Timestamp) -> Item<RunFacts> {
-    let in_trouble = !agent_alive || (run.is_wrapped() && (run.error.is_some() || run.limit_at < Some(now)));
+    let goes_badly = run.error.is_some() || run.failures > 0 || run.is_over_time(now);
+    let in_trouble = !agent_alive || (run.state == RunState::Running && goes_badly);
     Item {
         id: run.id.to_string(),
         state: run.state.to_string(),
@@ -102,9 +104,14 @@ pub fn why(run: &Run, now: Timestamp) -> Option<String> {
         RunState::Waiting => {
             Some(format!("{} waits for an agent, or for the run before it.", subject(run.attempts + 1)))
         }
-        RunState::Running if run.is_wrapped() && run.limit_at < Some(now) => {
+        RunState::Running if run.is_over_time(now) => {
             after_error("It has not ended within its max_run_time.")
         }
+        RunState::Running if run.error.is_none() && run.failures > 0 => Some(format!(
+            "{} is running, after {}.",
+            subject(run.attempts),
+            count_of(run.failures, "failure")
+        )),
         RunState::Running => after_error(&format!("{} is running.", subject(run.attempts))),
         RunState::Stopping => Some("A person gave it up, and its agent is ending the step.".into()),
         RunState::Retrying => match run.due_at.filter(|due| *due > now) {

@@ -5,6 +5,7 @@ import { count, label } from "../../parts/format";
 import { ToneIcon } from "../../parts/State";
 import { Age } from "../../parts/Time";
 import { Drain, rate } from "./pace";
+import { Trend } from "./Trend";
 
 export function Destinations({ destinations }: { destinations: Item<DestinationFacts>[] }) {
   return (
@@ -13,6 +14,7 @@ export function Destinations({ destinations }: { destinations: Item<DestinationF
         <thead>
           <tr>
             <th>Destination</th>
+            <td className="optional" />
             <th className="number">Backlog</th>
             <th className="number">Oldest</th>
             <th className="number optional">In/s</th>
@@ -47,6 +49,9 @@ function Destination({ destination }: { destination: Item<DestinationFacts> }) {
           <span className={tone === "good" ? "faint" : "toned"}>{label(state)}</span>
           <span className="faint optional">{tone !== "good" && facts.last_error}</span>
         </button>
+      </td>
+      <td className="optional">
+        <Trend destination={id} />
       </td>
       <td className="number">{count(facts.backlog)}</td>
       <td className="number">

@@ -1,107 +1,171 @@
 import { BellOff, CircleCheck, Telescope } from "lucide-react";
+import type { ReactNode } from "react";
 
-import type { AlertFacts, Item, Overview } from "../../api/generated";
-import { useLive, useSituation } from "../../api/queries";
-import { go, href, openItem, routeTo } from "../../app/route";
+import type { AlertFacts, Attention as Answer, Group, Item, Overview, Tone } from "../../api/generated";
+import { useSituation } from "../../api/queries";
+import { go, href, openItem, routeTo, useRoute } from "../../app/route";
 import { ActionButton } from "../../commands/ActionButton";
-import { useChoose } from "../../commands/decision";
-import { Section } from "../../parts/Facts";
-import { countOf } from "../../parts/format";
+import { useChoose, usePropose } from "../../commands/decision";
+import { routeOf } from "../../lists/query";
+import { count, countOf, label } from "../../parts/format";
+import { useKeys } from "../../parts/keys";
 import { Empty } from "../../parts/Placeholder";
 import { ToneIcon } from "../../parts/State";
 import { Ago } from "../../parts/Time";
-import { worstFirst } from "../alerts/order";
 import { inState } from "./counts";
 
-const MOST_SHOWN = 8;
+const MOST_ALERTS = 12;
 
-export function Attention({ overview }: { overview: Overview }) {
-  const situation = useSituation().data;
-  const acknowledged = inState(overview, "alert", "acknowledged");
-  // With no database or no agent, an empty list proves nothing.
-  if (!situation?.alerts || (situation.alerts.length === 0 && !situation.agent_alive)) return null;
+/** Moves the focus from problem to problem. */
+const step = (by: number) => () => {
+  const rows = [...document.querySelectorAll("main .problem")];
+  const here = rows.findIndex((row) => row.matches(":focus-within"));
+  rows[here < 0 ? 0 : here + by]?.querySelector<HTMLElement>(".opener")?.focus();
+};
 
-  const lasting = acknowledged > 0 && (
-    <a className="link" href={href({ screen: "alerts", state: "acknowledged" })}>
-      {countOf(acknowledged, "acknowledged alert")}, not yet resolved
-    </a>
-  );
+export function Attention({ attention, overview }: { attention: Answer; overview: Overview }) {
+  const agentAlive = useSituation().data?.agent_alive;
+  const open = useRoute().id !== undefined;
+  const { groups, alerts, more } = attention;
+  useKeys({
+    j: step(1),
+    ArrowDown: step(1),
+    k: step(-1),
+    ArrowUp: step(-1),
+    ".": open
+      ? undefined
+      : () => document.querySelector<HTMLElement>(".problem:focus-within > .button")?.click(),
+  });
+
+  // With no agent, an empty list proves nothing.
+  if (groups.length + alerts.length === 0) return agentAlive && <Calm overview={overview} />;
+  const shown = alerts
+    .toSorted((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"))
+    .slice(0, MOST_ALERTS);
+  const rows = [
+    ...groups.map((group) => ({ tone: group.tone, row: <GroupRow key={group.id} group={group} /> })),
+    ...shown.map((alert) => ({
+      tone: alert.tone,
+      row: <AlertRow key={`alert ${alert.id}`} alert={alert} />,
+    })),
+  ].sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
   return (
-    <Section title="Needs attention" aside={lasting}>
-      <div className="card">
-        {situation.alerts.length === 0 && <Calm overview={overview} />}
-        {worstFirst(situation.alerts)
-          .slice(0, MOST_SHOWN)
-          .map((alert) => (
-            <Problem key={alert.id} alert={alert} />
-          ))}
-        {situation.alerts.length > MOST_SHOWN && (
-          <a className="problem muted" href={href({ screen: "alerts", state: "open" })}>
-            Show all {countOf(inState(overview, "alert", "open"), "open alert")}
+    <ul className="card" aria-label="Problems">
+      {rows.map(({ row }) => row)}
+      {more > 0 && (
+        <li className="rest">{countOf(more, "more item")} in smaller groups, on their own screens</li>
+      )}
+      {alerts.length > shown.length && (
+        <li className="rest">
+          <a className="link" href={href({ screen: "alerts", state: "open" })}>
+            Show all open alerts
           </a>
-        )}
-      </div>
-    </Section>
+        </li>
+      )}
+    </ul>
   );
 }
 
-function Calm({ overview: { counts, stripe } }: { overview: Overview }) {
-  const hasWork = counts.some(
+function Calm({ overview }: { overview: Overview }) {
+  const hasWork = overview.counts.some(
     ({ kind, states }) => kind !== "alert" && states.some(({ count }) => count > 0),
   );
-  if (hasWork || stripe) return <Empty icon={CircleCheck} title="No open alerts" />;
+  const lasting = inState(overview, "alert", "acknowledged") > 0;
   return (
-    <Empty icon={Telescope} title="Nothing to watch yet">
-      <p>
-        Add destinations, activities or Stripe to <code>unstuck.toml</code>, and start Unstuck again. To look
-        around first, run <code>unstuck-desktop --demo</code>.
-      </p>
-    </Empty>
-  );
-}
-
-function Problem({ alert }: { alert: Item<AlertFacts> }) {
-  const choose = useChoose();
-  const item = useOnlyItem(alert.facts);
-  const place = routeTo(alert.facts);
-  const remedy = item?.actions.find((action) => action.recommended);
-  const show = () => {
-    if (item) openItem(item.kind, item.id);
-    else if (place) go(place);
-    else openItem("alert", alert.id);
-  };
-  return (
-    <div className="problem">
-      <ToneIcon tone={alert.tone} />
-      <button className="opener" onClick={show}>
-        <strong>{alert.title}</strong>
-        <span className="muted">{alert.why}</span>
-      </button>
-      {item && remedy && <ActionButton kind={item.kind} item={item} action={remedy} small />}
-      <Ago at={alert.at} />
-      {alert.actions.map((action) => (
-        <button
-          key={action.verb}
-          className="icon-button"
-          title={action.label}
-          aria-label={action.label}
-          onClick={() => choose({ kind: "alert", item: alert, action })}
-        >
-          <BellOff aria-hidden />
-        </button>
-      ))}
+    <div className="card calm" data-tone={hasWork && !lasting ? "good" : "quiet"}>
+      {hasWork || overview.stripe ? (
+        <Empty
+          icon={CircleCheck}
+          title={lasting ? "Nothing new needs attention" : "Nothing needs attention"}
+        />
+      ) : (
+        <Empty icon={Telescope} title="Nothing to watch yet">
+          <p>
+            Add destinations, activities or Stripe to <code>unstuck.toml</code>, and start Unstuck again. To
+            look around first, run <code>unstuck-desktop --demo</code>.
+          </p>
+        </Empty>
+      )}
     </div>
   );
 }
 
-/** The item that a problem is about, unless there are several. */
-function useOnlyItem({ look_at, look_at_state: state, look_at_id: id }: AlertFacts) {
-  const kind = look_at ?? "alert";
-  const named = useLive({ type: "find", kind, ids: [id ?? ""] }, { enabled: id !== null }).data;
-  const listed = useLive(
-    { type: "list", kind, query: { state, limit: 2 } },
-    { enabled: state !== null },
-  ).data;
-  const items = named ?? listed?.items;
-  return items?.length === 1 ? items[0] : undefined;
+function GroupRow({ group }: { group: Group }) {
+  const propose = usePropose();
+  const { kind, title, why, tone, state, query, recommended: action } = group;
+  const only = group.count === 1 && {
+    id: group.newest_id,
+    version: group.newest_version,
+    title,
+    tone,
+    state,
+  };
+  const atRisk = group.at_risk.map(({ text }) => text).join(" and ");
+  return (
+    <Problem
+      {...{ tone, title, why }}
+      context={atRisk && `${atRisk} at risk`}
+      at={group.newest_at}
+      onOpen={() => (only ? openItem(kind, only.id) : go(routeOf(kind, query)))}
+    >
+      {action && only && <ActionButton kind={kind} item={only} action={action} small />}
+      {action && !only && (
+        <button
+          className="button small"
+          title="Shows a preview first"
+          onClick={() => propose({ verb: action.verb, kind, selection: { query } })}
+        >
+          {action.refunds.length > 0 ? "Refund" : label(action.verb)} all {count(group.count)}…
+        </button>
+      )}
+    </Problem>
+  );
+}
+
+function AlertRow({ alert }: { alert: Item<AlertFacts> }) {
+  const choose = useChoose();
+  const { look_at: kind, look_at_id: id } = alert.facts;
+  const place = routeTo(alert.facts);
+  const acknowledge = alert.actions.find((action) => action.verb === "acknowledge" && action.allowed);
+  const show = () => {
+    if (kind && id !== null) openItem(kind, id);
+    else if (place) go(place);
+    else openItem("alert", alert.id);
+  };
+  return (
+    <Problem tone={alert.tone} title={alert.title} why={alert.why} at={alert.at} onOpen={show}>
+      {acknowledge && (
+        <button
+          className="button small plain"
+          onClick={() => choose({ kind: "alert", item: alert, action: acknowledge })}
+        >
+          <BellOff aria-hidden /> {acknowledge.label}
+        </button>
+      )}
+    </Problem>
+  );
+}
+
+interface Props {
+  tone: Tone;
+  title: string;
+  context?: string;
+  why: string | null;
+  at: string;
+  onOpen: () => void;
+  children: ReactNode;
+}
+
+function Problem({ tone, title, context, why, at, onOpen, children }: Props) {
+  return (
+    <li className="problem">
+      <ToneIcon tone={tone} />
+      <button className="opener" onClick={onOpen}>
+        <strong>{title}</strong> {context && <span className="faint">{context}</span>}
+        <span className="muted">{why}</span>
+      </button>
+      {children}
+      <Ago at={at} />
+    </li>
+  );
 }

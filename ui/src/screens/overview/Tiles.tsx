@@ -11,7 +11,7 @@ export function Tiles({ overview }: { overview: Overview }) {
   const { destinations, agents } = overview;
   const [oldest] = destinations.flatMap(({ facts }) => facts.oldest_at ?? []).sort();
   return (
-    <div className="tiles">
+    <div className="card strip-of-tiles">
       <MoneyAtRisk overview={overview} />
       <KindTile overview={overview} kind="order" name="Orders in trouble" counted={["bad", "warn"]}>
         {count(inTones(overview, "order", "busy"))} under way
@@ -95,7 +95,7 @@ interface Props {
 
 function Tile({ name, figure, to, tone, children }: Props) {
   return (
-    <a className="card tile" href={href(to)}>
+    <a className="tile" href={href(to)}>
       <span className="name">{name}</span>
       <span className="figure">{figure}</span>
       <span className="remark">

@@ -39,7 +39,12 @@ impl Move<'_> {
             Wait::Command => format!("Nobody has finished the step {step} within {waited}."),
             _ => return,
         };
-        self.turn(OrderState::Stuck, why);
+        if self.order.progress.waits_for == Wait::Payment && self.plan.has_provider {
+            // It may have been paid in time, unseen. Its history gets the provider's answer instead.
+            (self.order.state, self.order.progress.why) = (OrderState::Stuck, Some(why));
+        } else {
+            self.turn(OrderState::Stuck, why);
+        }
         self.ask_provider_anew(self.now);
     }
 

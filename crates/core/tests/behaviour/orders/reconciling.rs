@@ -38,7 +38,9 @@ async fn a_stuck_order_is_reconciled_to_paid_by_itself(db: TestDb) {
     shop.stripe.plant(paid_by_ana("ord_1"));
     shop.order_of("ord_1", 4200, " USD").await;
     shop.store.advance_clock(16 * MINUTE);
-    shop.until("order", "ord_1", "paid").await;
+    let paid = shop.until("order", "ord_1", "paid").await;
+    let timeline = paid["timeline"].as_array().unwrap();
+    assert!(timeline.iter().all(|event| event["tone"] != "bad"), "it was paid in time: {timeline:?}");
     let payloads =
         sql("SELECT payload FROM unstuck_outbox WHERE topic = 'order.paid' AND ordering_key = 'ord_1'");
     assert_eq!(

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use unstuck_testkit::{Answer, Receiver, TestDb, on_both};
+use unstuck_testkit::{Answer, Receiver, TestDb, eventually, on_both};
 
-use super::{NEEDS_INPUT, Rig, action, steps, text};
+use super::{NEEDS_INPUT, Rig, action, set_clock, steps, text};
 
 on_both!(
     an_attempt_is_told_its_time_and_number_and_retries_by_period,
@@ -19,6 +19,7 @@ on_both!(
     a_closed_window_falls_back_only_on_a_result_within_max_stale,
     a_call_is_told_its_time_and_keeps_its_key_across_attempts,
     a_call_without_a_reply_is_checked_and_not_repeated,
+    an_activity_is_not_shown_as_well_while_its_run_stalls,
     a_call_after_an_undo_has_a_new_key,
     a_call_that_gets_503_is_turned_away_and_one_that_gets_409_may_have_worked,
 );
@@ -218,6 +219,23 @@ async fn a_call_without_a_reply_is_checked_and_not_repeated(db: TestDb) {
     assert_eq!(steps(&rig.latest().await), ["action stalled", "recheck done"]);
     assert_eq!(service.received().iter().map(|request| &request.path).collect::<Vec<_>>(), ["/run", "/done"]);
     assert_eq!(rig.alerts().await, ["job stalled"]);
+}
+
+async fn an_activity_is_not_shown_as_well_while_its_run_stalls(db: TestDb) {
+    let settings =
+        "command = ['sleep', '600']\nmax_run_time = '2s'\nretry = { period = '10ms', window = '1h' }";
+    let mut rig = Rig::daily(db, settings).await;
+    assert_eq!(rig.db.show("activity", "job").await["tone"], "good");
+    set_clock(&rig.db, "05T06:00:00").await;
+    let activity = eventually("a later attempt", async || {
+        rig.pass().await;
+        let activity = rig.db.show("activity", "job").await;
+        let run = &activity["facts"]["latest_run"];
+        assert!(run["state"] != "running" || activity["tone"] != "good", "{activity}");
+        (run["state"] == "running" && run["facts"]["attempts"] != 1).then_some(activity)
+    })
+    .await;
+    assert_eq!(activity["tone"], "warn");
 }
 
 async fn a_call_after_an_undo_has_a_new_key(db: TestDb) {
