@@ -156,7 +156,11 @@ async fn a_bulk_outlives_its_window_selected_rows_hold_still_and_a_list_is_saved
     let bulk = db.ask(preview).await.unwrap();
     let confirm =
         json!({ "key": "k", "verb": "confirm", "kind": "bulk", "id": bulk["id"], "reason": "Before" });
-    commands::issue::<Bulks>(&db.store, "kim", &serde_json::from_value(confirm).unwrap()).await.unwrap();
+    let mut tx = db.store.write().await.unwrap();
+    commands::issue_in::<Bulks>(&mut tx, "kim", &serde_json::from_value(confirm).unwrap(), None)
+        .await
+        .unwrap();
+    tx.commit().await.unwrap();
     let window = Window::on(&db, &config, &[]).await;
     window.click("[aria-label='Bulk commands under way']", "Stop").await;
     window.fill(ENTER).await;

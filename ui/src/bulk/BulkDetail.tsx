@@ -24,7 +24,15 @@ export function Progress({ bulk: { title, tone, facts } }: { bulk: Item<BulkFact
 
 export function BulkDetail({ item }: { item: DetailOf<"bulk"> }) {
   const { state, facts, more } = item;
-  if (state === "previewed") return <Plan bulk={item} />;
+  if (state === "previewed") {
+    const awaited = item.commands.find((command) => command.state === "awaiting_approval");
+    return (
+      <>
+        {awaited && <Note tone="busy">{awaited.detail}</Note>}
+        <Plan bulk={item} />
+      </>
+    );
+  }
   const figures = {
     Applied: facts.applied,
     Skipped: facts.skipped_count,

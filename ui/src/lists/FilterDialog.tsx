@@ -45,6 +45,7 @@ export function FilterDialog(props: { name: string; fields: Field[]; onClose: ()
     );
     go({ ...route, ...Object.fromEntries(chosen), from, to });
     onClose();
+    return undefined;
   };
 
   return (

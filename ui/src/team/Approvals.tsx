@@ -11,6 +11,7 @@ export function Approvals() {
       <ItemList
         kind="approval"
         name="approvals"
+        single
         empty={
           <Empty icon={UserRoundCheck} title="Nothing has needed a second person">
             <p>On a team server, large refunds and large bulk commands wait here for a colleague.</p>
