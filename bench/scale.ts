@@ -1,0 +1,91 @@
+// Reads, a bulk retry and the window's start, over a long history under write load.
+// Usage: [MESSAGES=5000000] node scale.ts [ROUNDS] [CASE...]
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Figures, compare } from "./harness/cases.ts";
+import type { Database } from "./harness/databases.ts";
+import { percentile, start, stop } from "./harness/processes.ts";
+import { startReceiver } from "./harness/receiver.ts";
+import { type Ask, serve } from "./harness/server.ts";
+import { install } from "./harness/unstuck.ts";
+import { firstUsefulPaint } from "./harness/window.ts";
+import { questions } from "./scale/questions.ts";
+import { LOCKED, seed, sizeFor } from "./scale/seed.ts";
+
+const size = sizeFor(Number(process.env.MESSAGES ?? 5_000_000));
+const receiver = await startReceiver();
+
+const COUNT_BY_STATE = [
+  `SELECT count(*), coalesce(d.state, 'sent') FROM unstuck_outbox o LEFT JOIN unstuck_deliveries d ON d.message_id = o.id GROUP BY 2`,
+  "SELECT count(*), state FROM unstuck_orders GROUP BY 2",
+];
+/** The least that any such count could cost: each table by itself, through its narrowest index. */
+const BARE_COUNT = ["SELECT count(*) FROM unstuck_receipts", "SELECT count(*), state FROM unstuck_deliveries GROUP BY 2", COUNT_BY_STATE[1]];
+
+async function times(count: number, work: () => unknown): Promise<number[]> {
+  const taken = [];
+  for (let round = 0; round < count; round++) {
+    const started = performance.now();
+    await work();
+    taken.push(Number((performance.now() - started).toFixed(1)));
+    await sleep(10);
+  }
+  return taken;
+}
+
+/** From an order's commit until the overview counts it. */
+async function lag(db: Database, ask: Ask): Promise<number> {
+  await db.run("INSERT INTO unstuck_orders (id, amount, currency, state, due_at) VALUES ('probe', 1, 'usd', 'compensated', NULL)");
+  const isCounted = async (): Promise<boolean> =>
+    JSON.stringify(await ask({ type: "overview" })).includes('"state":"compensated","tone":"quiet","count":1}');
+  const [taken] = await times(1, async () => {
+    while (!(await isCounted())) await sleep(5);
+  });
+  return taken;
+}
+
+async function measure(db: Database): Promise<Figures> {
+  const unstuck = install(db, `[agent]\nstart_with_window = false\n[[destination]]\nname = "invoicing"\ntopics = ["*"]\nurl = "${receiver}"`);
+  await seed(db, size);
+  const some = Array.from({ length: 500 }, () => Math.ceil(Math.random() * size.messages));
+  const messageIds = (await db.column(`SELECT public_id FROM unstuck_outbox WHERE id IN (${some.join()})`)).map(String);
+  const server = await serve(unstuck);
+  const ask = server.as("admin");
+  const load = start(process.execPath, ["--no-warnings", join(import.meta.dirname, "scale", "load.ts"), db.url]);
+  await sleep(3000);
+
+  const figures: Figures = {};
+  for (const [name, statements] of Object.entries({ count_by_state_ms: COUNT_BY_STATE, bare_count_ms: BARE_COUNT })) {
+    const counting = async (): Promise<void> => {
+      for (const statement of statements) await db.column(statement);
+    };
+    figures[name] = percentile(await times(3, counting), 0.5);
+  }
+  let asked = 0;
+  for (const [name, question] of Object.entries(questions(size, messageIds))) {
+    // The server shares its answers to equal requests. An extra field makes each one reach the database.
+    const taken = await times(100, () => ask({ ...question(), nonce: asked++ }));
+    if (name === "overview") figures.overview_p50_ms = percentile(taken, 0.5);
+    figures[`${name}_p95_ms`] = percentile(taken, 0.95);
+  }
+  figures.overview_lag_ms = await lag(db, ask);
+  for (const command of [["attention"], ["list", "messages"], ["search", "ord_77"]]) {
+    figures[`cli_${command[0]}_ms`] = percentile(await times(10, () => unstuck.json(...command)), 0.5);
+  }
+  const paints = [];
+  for (let round = 0; round < 3; round++) paints.push(await firstUsefulPaint(unstuck.config));
+  figures.first_paint_ms = percentile(paints, 0.5);
+
+  let bulk = { id: "", facts: { applied: 0 } };
+  [figures.bulk_preview_ms] = await times(1, () => {
+    bulk = unstuck.json("retry", "messages", "--state", "stuck", "--cause", LOCKED, "--dry-run") as typeof bulk;
+  });
+  [figures.bulk_retry_ms] = await times(1, () => {
+    bulk = unstuck.json("confirm", "bulk", bulk.id, "--reason", "Benchmark", "--yes") as typeof bulk;
+  });
+  figures.bulk_retried = bulk.facts.applied;
+  await Promise.all([stop(load), stop(server.process)]);
+  return figures;
+}
+
+await compare({ scale: measure, "scale-sqlite": measure });
