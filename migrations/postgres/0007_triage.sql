@@ -37,6 +37,7 @@ CREATE INDEX unstuck_commands_parts ON unstuck_commands (part_of) WHERE part_of 
 -- A whole key could be too long for an index, which would fail the application's insert.
 CREATE INDEX unstuck_outbox_key ON unstuck_outbox (substr(ordering_key, 1, 100)) WHERE ordering_key IS NOT NULL;
 CREATE INDEX unstuck_deliveries_cause ON unstuck_deliveries (state, cause, message_id) WHERE cause IS NOT NULL;
+CREATE INDEX unstuck_unrouted_state ON unstuck_unrouted (state, message_id);
 CREATE INDEX unstuck_orders_cause ON unstuck_orders (state, cause, created_at, id) WHERE cause IS NOT NULL;
 CREATE INDEX unstuck_payments_name ON unstuck_payments (name);
 

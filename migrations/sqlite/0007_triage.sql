@@ -37,6 +37,7 @@ CREATE INDEX unstuck_commands_parts ON unstuck_commands (part_of) WHERE part_of 
 -- A whole key could be too long for an index, which would fail the application's insert.
 CREATE INDEX unstuck_outbox_key ON unstuck_outbox (substr(ordering_key, 1, 100)) WHERE ordering_key IS NOT NULL;
 CREATE INDEX unstuck_deliveries_cause ON unstuck_deliveries (state, cause, message_id) WHERE cause IS NOT NULL;
+CREATE INDEX unstuck_unrouted_state ON unstuck_unrouted (state, message_id);
 CREATE INDEX unstuck_orders_cause ON unstuck_orders (state, cause, created_at, id) WHERE cause IS NOT NULL;
 CREATE INDEX unstuck_payments_name ON unstuck_payments (name);
 
@@ -108,3 +109,19 @@ CREATE TRIGGER unstuck_findings_removed AFTER DELETE ON unstuck_findings
 BEGIN INSERT INTO unstuck_changes VALUES ('finding', OLD.state, NULL, replace(OLD.kind, '_', ' '), -1); END;
 CREATE TRIGGER unstuck_findings_changed AFTER UPDATE ON unstuck_findings WHEN OLD.state <> NEW.state
 BEGIN INSERT INTO unstuck_changes VALUES ('finding', OLD.state, NULL, replace(OLD.kind, '_', ' '), -1), ('finding', NEW.state, NULL, replace(NEW.kind, '_', ' '), 1); END;
+
+-- An application's INSERT OR REPLACE removes a row without its trigger, so the row in its way is noted first.
+CREATE TABLE unstuck_order_in_the_way (id TEXT, state TEXT, source TEXT, cause TEXT);
+CREATE TRIGGER unstuck_orders_colliding BEFORE INSERT ON unstuck_orders
+WHEN EXISTS (SELECT 1 FROM unstuck_orders WHERE id = NEW.id)
+BEGIN
+    DELETE FROM unstuck_order_in_the_way;
+    INSERT INTO unstuck_order_in_the_way SELECT id, state, source, cause FROM unstuck_orders WHERE id = NEW.id;
+END;
+CREATE TRIGGER unstuck_orders_replaced AFTER INSERT ON unstuck_orders WHEN NEW.id IN (SELECT id FROM unstuck_order_in_the_way)
+BEGIN
+    INSERT INTO unstuck_changes SELECT 'order', state, source, cause, -1 FROM unstuck_order_in_the_way;
+    DELETE FROM unstuck_order_in_the_way;
+END;
+CREATE TRIGGER unstuck_orders_out_of_the_way AFTER DELETE ON unstuck_orders
+BEGIN DELETE FROM unstuck_order_in_the_way WHERE id = OLD.id; END;

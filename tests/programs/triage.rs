@@ -29,6 +29,7 @@ async fn a_group_is_previewed_retried_once_and_exported() {
     for (arguments, code, said) in [
         (&["--reason", "x"][..], 2, "Choose items in one way"),
         (&["--search", " ", "--reason", "x"], 2, "--search is empty"),
+        (&["--cause", "", "--reason", "x"], 2, "--cause is empty"),
         (&["--state", "stuck"], 2, "Give a --reason"),
         (&["--state", "stuck", "--from", "04/01/2027"], 2, "Write the year first"),
         (&["--state", "STUCK", "--from", "1h", "--reason", "x"], 2, "Add --yes"),
@@ -56,7 +57,10 @@ async fn a_group_is_previewed_retried_once_and_exported() {
     .await;
     assert_eq!(unstuck.json(&retry).await["id"], done["id"]);
     assert_eq!(
-        unstuck.run(&["fail", "messages", "--all", "--reason", "Unlocked", "--key", "k", "--yes"]).await.code,
+        unstuck
+            .run(&["retry", "messages", "--group", "other", "--reason", "Unlocked", "--key", "k", "--yes"])
+            .await
+            .code,
         3
     );
     assert_eq!(receiver.count(), 2 * 1204);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
 use unstuck_core::api::{AnyDetail, Detail};
-use unstuck_core::bulk::{BulkFacts, BulkMore, BulkState, Seen, Selection, Skipped};
+use unstuck_core::bulk::{BulkFacts, BulkMore, BulkState, Seen, Selection, Skipped, digest};
 use unstuck_core::cause::grouped;
 use unstuck_core::commands::CommandRequest;
 use unstuck_core::item::{Kind, Verb};
@@ -35,6 +35,7 @@ pub async fn run(client: &Client, verb: Verb, targets: Targets) -> Result<ExitCo
             "--if-version is for one item. A bulk fixes each item's version by itself.",
         ));
     }
+    let query = filter.clone().query()?;
     if !dry_run {
         command::require_reason(Verb::Confirm, &sending)?;
     }
@@ -42,30 +43,26 @@ pub async fn run(client: &Client, verb: Verb, targets: Targets) -> Result<ExitCo
         Some(key) => ask!(client, FindCommand { key }).filter(|command| command.kind == Kind::Bulk),
         None => None,
     };
-    let selection = match &group {
-        // A group that has been dealt with is gone, so a repeat cannot look it up.
-        Some(_) if earlier.is_some() => None,
-        Some(id) => Some(Selection::Query(attention::group(client, kind, id).await?.query)),
-        None if ids.is_empty() => Some(Selection::Query(filter.query()?)),
-        None => Some(Selection::Items(
-            ids.into_iter().map(|id| Seen { id, version: sending.if_version }).collect(),
-        )),
-    };
-    let bulk = match (earlier, selection) {
-        (Some(earlier), selection) => {
-            let bulk = show(client, earlier.target).await?;
-            let facts = &bulk.item.facts;
-            let scope = selection.map_or(facts.scope.clone(), |selection| selection.in_words());
-            if (facts.verb, facts.kind, &facts.scope) != (verb, kind, &scope) {
-                return Err(Error::refused(format!(
-                    "The key `{}` belongs to another command: {} ({}). Use a new key.",
-                    earlier.key, bulk.item.title, facts.scope
-                )));
-            }
-            bulk
+    // A repeat is known by what was typed: its group may be gone by now, and `--from 2h` has moved.
+    let tag = serde_json::json!([verb, kind, ids, group, filter]).to_string();
+    let bulk = if let Some(earlier) = earlier {
+        let bulk = show(client, earlier.target).await?;
+        if bulk.item.facts.tag != Some(digest(&tag)) {
+            return Err(Error::refused(format!(
+                "The key `{}` belongs to another command: {} ({}). Use a new key.",
+                earlier.key, bulk.item.title, bulk.item.facts.scope
+            )));
         }
-        (None, Some(selection)) => unwrap(*ask!(client, Preview { verb, kind, selection })),
-        (None, None) => unreachable!("only a repeat has no selection"),
+        bulk
+    } else {
+        let selection = match (group, query) {
+            (Some(id), _) => Selection::Query(attention::group(client, kind, &id).await?.query),
+            (None, query) if ids.is_empty() => Selection::Query(query),
+            _ => {
+                Selection::Items(ids.into_iter().map(|id| Seen { id, version: sending.if_version }).collect())
+            }
+        };
+        unwrap(*ask!(client, Preview { verb, kind, selection, tag: Some(tag) }))
     };
     let item = &bulk.item;
     if item.state == BulkState::Previewed.as_str() {

@@ -2,11 +2,12 @@
 
 use chrono::{Local, NaiveTime, Utc};
 use clap::Args;
+use serde::Serialize;
 use unstuck_core::item::ListQuery;
 use unstuck_core::time::{Timestamp, TypedTime};
 use unstuck_core::{Error, Result};
 
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq, Serialize)]
 #[command(next_help_heading = "Filters")]
 pub struct Filter {
     /// Only those in this state
@@ -26,12 +27,12 @@ pub struct Filter {
     search: Option<String>,
 
     /// Only those from this time on: 2027-01-04, "2027-01-04 06:00" (local time), or an age such as 2h
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    from: Option<Timestamp>,
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
 
     /// Only those before this time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    to: Option<Timestamp>,
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
 }
 
 impl Filter {
@@ -42,9 +43,12 @@ impl Filter {
     pub fn query(self) -> Result<ListQuery> {
         let Self { state, cause, place, search, from, to } = self;
         // An unset shell variable must not select everything.
-        if search.as_ref().is_some_and(|text| text.trim().is_empty()) {
-            return Err(Error::invalid("--search is empty."));
+        for (option, text) in [("cause", &cause), ("place", &place), ("search", &search)] {
+            if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+                return Err(Error::invalid(format!("--{option} is empty.")));
+            }
         }
+        let (from, to) = (from.as_deref().map(moment).transpose()?, to.as_deref().map(moment).transpose()?);
         Ok(ListQuery { state, cause, place, search, from, to, ..ListQuery::default() })
     }
 }

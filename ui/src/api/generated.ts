@@ -148,6 +148,10 @@ export type BulkFacts = { verb: Verb, kind: Kind,
  */
 scope: string,
 /**
+ * A digest of the preview's `tag`.
+ */
+tag: string | null,
+/**
  * The items that the preview fixed.
  */
 total: number,
@@ -629,7 +633,11 @@ export type Request = { "type": "whoami" }
   | { "type": "overview" }
   | { "type": "attention" }
   | { "type": "search", text: string, }
-  | { "type": "preview", verb: Verb, kind: Kind, selection: Selection, }
+  | { "type": "preview", verb: Verb, kind: Kind, selection: Selection,
+/**
+ * For a caller that has to recognise the bulk later.
+ */
+tag?: string | null, }
   | { "type": "export", what: Exported, query: ListQuery, }
   | { "type": "list", kind: Kind, query: ListQuery, }
   | { "type": "counts", kind: Kind, }

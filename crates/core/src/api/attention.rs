@@ -6,7 +6,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use ts_rs::TS;
 
-use super::kinds;
+use super::{AnyItem, kinds};
 use crate::alerts::{AlertFacts, Alerts};
 use crate::cause::count_of;
 use crate::item::tally::{self, Trouble};
@@ -103,6 +103,14 @@ async fn group(db: &mut Db, trouble: Trouble) -> Result<Option<Group>> {
     };
     let newest =
         kinds::list(db, trouble.kind, &ListQuery { limit: Some(1), ..query.clone() }).await?.items.pop();
+    // A message's own `why` tells of its worst destination, which may be another.
+    let error = match &newest {
+        Some(AnyItem::Message(message)) => {
+            let here = message.facts.deliveries.iter().find(|delivery| delivery.destination == trouble.place);
+            here.and_then(|delivery| delivery.last_error.clone())
+        }
+        _ => None,
+    };
     let Some(newest) = newest.map(|item| item.common()) else { return Ok(None) };
     let retry = newest.allowed(Verb::Retry).ok().filter(|retry| !retry.dangerous);
     let recommended = newest.actions.iter().find(|action| action.recommended).or(retry).cloned();
@@ -111,7 +119,7 @@ async fn group(db: &mut Db, trouble: Trouble) -> Result<Option<Group>> {
             let (title, at_risk) = orders::open_findings(db, &trouble.cause, trouble.count).await?;
             (title, format!("{} {}", newest.title, newest.why.unwrap_or_default()), at_risk)
         }
-        _ => (title(&trouble), newest.why.unwrap_or_default(), Vec::new()),
+        _ => (title(&trouble), error.or(newest.why).unwrap_or_default(), Vec::new()),
     };
     Ok(Some(Group {
         id: id_of(&trouble),

@@ -54,6 +54,9 @@ pub enum Request {
         verb: Verb,
         kind: Kind,
         selection: Selection,
+        /// For a caller that has to recognise the bulk later.
+        #[ts(optional = nullable)]
+        tag: Option<String>,
     },
     Export {
         what: Exported,
@@ -165,8 +168,10 @@ impl Api {
             Request::Overview => Response::Overview(overview::overview(self.store().await?).await?),
             Request::Attention => Response::Attention(attention::attention(&mut self.read().await?).await?),
             Request::Search { text } => Response::Search(search::search(self, caller, &text).await?),
-            Request::Preview { verb, kind, selection } => {
-                let id = bulk::preview(self.store().await?, verb, kind, &selection).await?.to_string();
+            Request::Preview { verb, kind, selection, tag } => {
+                let id = bulk::preview(self.store().await?, verb, kind, &selection, tag.as_deref())
+                    .await?
+                    .to_string();
                 Response::Preview(kinds::show(&mut self.read().await?, Kind::Bulk, &id).await?.into())
             }
             Request::Export { what, query } => {

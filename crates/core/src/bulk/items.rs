@@ -24,6 +24,8 @@ pub struct BulkFacts {
     pub kind: Kind,
     /// The selection, in words.
     pub scope: String,
+    /// A digest of the preview's `tag`.
+    pub tag: Option<String>,
     /// The items that the preview fixed.
     pub total: i64,
     /// The most that it gives back.
@@ -113,6 +115,7 @@ fn item(bulk: Bulk, now: Timestamp) -> Item<BulkFacts> {
             verb: bulk.verb,
             kind: bulk.kind,
             scope: plan.scope,
+            tag: plan.tag,
             total: plan.total,
             refunds: plan.refunds,
             left_out: plan.left_out,

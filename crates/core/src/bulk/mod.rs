@@ -7,10 +7,17 @@ mod preview;
 mod record;
 mod steps;
 
+use sha2::{Digest, Sha256};
+
 pub use items::{BulkFacts, BulkMore, Bulks};
 pub use preview::{Seen, Selection, preview};
 pub use record::{BulkState, Skipped};
 pub use steps::{Finisher, carry_out, step};
+
+/// Short, and the same in every release.
+pub fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..4])
+}
 
 /// Evaluates `$body` with `$work` naming the `Work` of a kind that takes bulk commands.
 macro_rules! with_work {

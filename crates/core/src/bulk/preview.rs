@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use ts_rs::TS;
 
 use super::record::{Plan, skip};
-use super::steps::{CHANGED, GONE, Step};
-use super::with_work;
-use crate::cause::{count_of, grouped};
+use super::steps::{CHANGED, Fixed, GONE, Step};
+use super::{digest, with_work};
+use crate::cause::grouped;
 use crate::item::{self, Item, Kind, ListQuery, Verb, Work};
 use crate::money::Money;
 use crate::store::{Json, Store, sql};
@@ -30,15 +29,10 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// Equal selections have equal words.
-    pub fn in_words(&self) -> String {
+    fn in_words(&self) -> String {
         match self {
             Self::Query(query) => query.in_words(),
-            Self::Items(items) => {
-                let ids: Vec<_> = items.iter().map(|seen| seen.id.trim()).collect();
-                let digest = hex::encode(&Sha256::digest(ids.join("\n"))[..4]);
-                format!("{} in choice {digest}", count_of(ids.len() as i64, "id"))
-            }
+            Self::Items(items) => format!("{} chosen", grouped(items.len() as u64)),
         }
     }
 }
@@ -51,18 +45,28 @@ pub struct Seen {
 }
 
 /// Stores a bulk that waits to be confirmed, and returns its id.
-pub async fn preview(store: &Store, verb: Verb, kind: Kind, selection: &Selection) -> Result<i64> {
+pub async fn preview(
+    store: &Store,
+    verb: Verb,
+    kind: Kind,
+    selection: &Selection,
+    tag: Option<&str>,
+) -> Result<i64> {
     let mut draft = Draft {
         verb,
-        plan: Plan { scope: selection.in_words(), ..Plan::default() },
+        plan: Plan { scope: selection.in_words(), tag: tag.map(digest), ..Plan::default() },
         together: Vec::new(),
         alone: Vec::new(),
     };
     with_work!(kind, W => draft.gather::<W>(store, selection))?;
     let Draft { mut plan, together, alone, .. } = draft;
-    let steps: Vec<_> = (together.chunks(MOST_TOGETHER).map(|items| Step::Together(items.to_vec())))
-        .chain(alone.into_iter().map(|(id, version)| Step::Alone(id, version)))
+    let mut steps: Vec<_> = (together.chunks(MOST_TOGETHER).map(|items| Step::Together(items.to_vec())))
+        .chain(alone.into_iter().map(Step::Alone))
         .collect();
+    // Failing the oldest would free its key, and the next could go out before its own turn came.
+    if (verb, kind) == (Verb::Fail, Kind::Message) {
+        steps.reverse();
+    }
     plan.steps = steps.len() as i64;
 
     let mut tx = store.write().await?;
@@ -82,8 +86,8 @@ pub async fn preview(store: &Store, verb: Verb, kind: Kind, selection: &Selectio
 struct Draft {
     verb: Verb,
     plan: Plan,
-    together: Vec<(String, i64)>,
-    alone: Vec<(String, i64)>,
+    together: Vec<Fixed>,
+    alone: Vec<Fixed>,
 }
 
 impl Draft {
@@ -134,7 +138,7 @@ impl Draft {
                 Some(item) => found.push(item),
             }
         }
-        found.sort_by_key(|item| item.at);
+        found.sort_by_key(W::seniority);
         found.iter().for_each(|item| self.add::<W>(item));
         Ok(())
     }
@@ -156,6 +160,6 @@ impl Draft {
             plan.examples.push((item.id.clone(), action.explanation.clone()));
         }
         let group = if W::goes_together(item, self.verb) { &mut self.together } else { &mut self.alone };
-        group.push((item.id.clone(), item.version));
+        group.push(Fixed::of(item, action));
     }
 }

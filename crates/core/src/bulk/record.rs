@@ -63,6 +63,7 @@ pub(super) fn skip(skipped: &mut Vec<Skipped>, id: &str, why: &str) {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Plan {
     pub scope: String,
+    pub tag: Option<String>,
     pub total: i64,
     pub steps: i64,
     pub dangerous: i64,

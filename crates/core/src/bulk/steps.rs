@@ -8,9 +8,11 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Bulk, BulkState, PREVIEW_LASTS, skip};
-use super::with_work;
+use super::{digest, with_work};
 use crate::commands::{self, CommandRequest, log};
-use crate::item::{CommandState, Instruction, Kind, Outcome, Work, outcome};
+use crate::item::{Action, CommandState, Instruction, Item, Kind, Outcome, Verb, Work, outcome};
+use crate::money::Money;
+use crate::payments::LIVE_REFUND_NOTICE;
 use crate::store::{Engine, Json, Store, Tx, sql};
 use crate::worker::Loop;
 use crate::{Error, Result};
@@ -20,13 +22,31 @@ pub(super) const CHANGED: &str = "It has changed since you saw it.";
 /// A bulk that has not moved for this long has lost the process that confirmed it.
 const ORPHANED_AFTER: Duration = Duration::from_secs(2);
 
-/// Ids, each with the version that the preview saw.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Step {
     /// Gets a command of its own, whose outcome may come later.
-    Alone(String, i64),
-    Together(Vec<(String, i64)>),
+    Alone(Fixed),
+    Together(Vec<Fixed>),
+}
+
+/// An item's id, its version, and a digest of what the command would do to it, as the preview saw them.
+/// The effect can change under one version: another destination fails, or another charge turns up.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fixed(String, i64, String);
+
+impl Fixed {
+    pub fn of<Facts>(item: &Item<Facts>, action: &Action) -> Self {
+        let effect = action.explanation.replace(LIVE_REFUND_NOTICE, "") + &Money::in_words(&action.refunds);
+        Self(item.id.clone(), item.version, digest(&effect))
+    }
+
+    /// The item, unless it is to be skipped.
+    fn judge<Facts>(&self, item: Option<Item<Facts>>, verb: Verb) -> Result<Item<Facts>, &'static str> {
+        let item = item.ok_or(GONE)?;
+        let is_same = item.allowed(verb).is_ok_and(|action| Self::of(&item, action) == *self);
+        if is_same { Ok(item) } else { Err(CHANGED) }
+    }
 }
 
 /// Returns when the bulk is no longer running.
@@ -86,13 +106,9 @@ fn confirmation(bulk: &Bulk) -> Result<Instruction<'_>> {
 async fn take<W: Work>(tx: &mut Tx, bulk: &mut Bulk, step: Step) -> Result<()> {
     let (instruction, kind) = (confirmation(bulk)?, bulk.kind);
     let (count, refusals) = match step {
-        Step::Alone(id, version) => (
+        Step::Alone(fixed) => (
             1,
-            alone::<W>(tx, kind, &instruction, &id, version)
-                .await?
-                .map(|why| (id, why))
-                .into_iter()
-                .collect(),
+            alone::<W>(tx, kind, &instruction, &fixed).await?.map(|why| (fixed.0, why)).into_iter().collect(),
         ),
         Step::Together(items) => (items.len(), together::<W>(tx, kind, &instruction, items).await?),
     };
@@ -108,17 +124,15 @@ async fn alone<W: Work>(
     tx: &mut Tx,
     kind: Kind,
     &Instruction { command_id, verb, actor, reason }: &Instruction<'_>,
-    id: &str,
-    version: i64,
+    fixed: &Fixed,
 ) -> Result<Option<String>> {
-    W::lock(tx, id).await?;
-    let Some(item) = W::find(tx, id).await? else { return Ok(Some(GONE.into())) };
-    if item.version != version {
-        return Ok(Some(CHANGED.into()));
-    }
-    let key = uuid::Uuid::new_v4().to_string();
-    let request =
-        CommandRequest { key, verb, kind, id: id.into(), if_version: Some(version), reason: reason.into() };
+    W::lock(tx, &fixed.0).await?;
+    let item = match fixed.judge(W::find(tx, &fixed.0).await?, verb) {
+        Ok(item) => item,
+        Err(why) => return Ok(Some(why.into())),
+    };
+    let (key, id, if_version) = (uuid::Uuid::new_v4().to_string(), item.id.clone(), Some(item.version));
+    let request = CommandRequest { key, verb, kind, id, if_version, reason: reason.into() };
     let outcome = commands::issue_as_part::<W>(tx, actor, &request, &item, command_id).await?;
     Ok((outcome.state == CommandState::Refused).then_some(outcome.detail))
 }
@@ -127,26 +141,21 @@ async fn alone<W: Work>(
 async fn together<W: Work>(
     tx: &mut Tx,
     kind: Kind,
-    instruction: &Instruction<'_>,
-    items: Vec<(String, i64)>,
+    &Instruction { command_id, verb, .. }: &Instruction<'_>,
+    items: Vec<Fixed>,
 ) -> Result<Vec<(String, String)>> {
-    let ids: Vec<_> = items.iter().map(|(id, _)| id.clone()).collect();
+    let ids: Vec<_> = items.iter().map(|fixed| fixed.0.clone()).collect();
     let mut found: HashMap<_, _> =
         W::lock_together(tx, &ids).await?.into_iter().map(|item| (item.id.clone(), item)).collect();
     let (mut ready, mut refusals) = (Vec::new(), Vec::new());
-    for (id, version) in items {
-        let judged = found.remove(&id).ok_or(GONE.to_owned()).and_then(|item| {
-            let is_unchanged = item.version == version && W::goes_together(&item, instruction.verb);
-            item.allowed(instruction.verb).map(drop).and(is_unchanged.then_some(item).ok_or(CHANGED.into()))
-        });
-        match judged {
-            Ok(item) => ready.push(item),
-            Err(why) => refusals.push((id, why)),
+    for fixed in items {
+        match fixed.judge(found.remove(&fixed.0), verb) {
+            Ok(item) if W::goes_together(&item, verb) => ready.push(item),
+            judged => refusals.push((fixed.0, judged.err().unwrap_or(CHANGED).into())),
         }
     }
-    W::apply_together(tx, &ready, instruction.verb).await?;
-    log::add_targets(tx, instruction.command_id, kind, ready.iter().map(|item| (&item.id, item.version)))
-        .await?;
+    W::apply_together(tx, &ready, verb).await?;
+    log::add_targets(tx, command_id, kind, ready.iter().map(|item| (&item.id, item.version))).await?;
     Ok(refusals)
 }
 

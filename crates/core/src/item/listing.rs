@@ -18,7 +18,7 @@ pub const FROM: &str = "$11";
 pub const TO: &str = "$12";
 
 const SIEVED_PER_ITEM: i64 = 100;
-/// A search that names more rows than this is sieved like any other text.
+/// A search that names more rows than this becomes a sieve.
 const MOST_NAMED: usize = 2000;
 
 pub struct Listing<'a> {
@@ -97,9 +97,11 @@ impl Listing<'_> {
             let naming =
                 format!("SELECT CAST(id AS TEXT) FROM ({}) AS named LIMIT {}", self.named, MOST_NAMED + 1);
             named = statement(naming, 0).values(db).await?;
-            if named.len() > MOST_NAMED || named.is_empty() {
-                named.clear();
+            if named.is_empty() {
                 self.sieves.push(self.mentions);
+            } else if named.len() > MOST_NAMED {
+                named.clear();
+                self.sieves.push(format!("({id} IN ({})) IS TRUE", self.named));
             }
         }
 

@@ -156,6 +156,11 @@ pub trait Work {
         None
     }
 
+    /// Sorts items from the oldest.
+    fn seniority(item: &Item<Self::Facts>) -> i64 {
+        item.at.0
+    }
+
     /// Whether a bulk may apply the verb to thousands like this at once. It must need only the database.
     fn goes_together(_item: &Item<Self::Facts>, _verb: Verb) -> bool {
         false

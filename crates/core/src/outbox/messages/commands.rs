@@ -35,7 +35,7 @@ impl MessageFacts {
     }
 }
 
-/// A command is for a whole message. Giving up on it at one destination must not lose it at another.
+/// A command is for a whole message. Meant for one destination, it must not lose or revive it at another.
 pub(super) fn outside_of(message: &MessageFacts, query: &ListQuery, verb: Verb) -> Option<&'static str> {
     let is_other = |delivery: &Delivery| {
         query.place.as_ref().is_some_and(|place| *place != delivery.destination)
@@ -45,8 +45,14 @@ pub(super) fn outside_of(message: &MessageFacts, query: &ListQuery, verb: Verb) 
                 .as_deref()
                 .is_some_and(|cause| cause != delivery.cause.as_deref().unwrap_or_default())
     };
-    (verb == Verb::Fail && message.to_fail().any(is_other))
-        .then_some("It would be given up at a destination outside this selection too. Fail it on its own.")
+    let strays = match verb {
+        Verb::Fail => message.to_fail().any(is_other),
+        _ if message.troubled().next().is_some() => message.troubled().all(is_other),
+        _ => message.deliveries.iter().filter(|delivery| delivery.can_be_revived()).any(is_other),
+    };
+    strays.then_some(
+        "The command would reach a destination outside this selection. Send it to this message alone.",
+    )
 }
 
 pub(super) async fn give_up(tx: &mut Tx, deliveries: Vec<&Delivery>) -> Result<()> {

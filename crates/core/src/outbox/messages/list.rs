@@ -36,16 +36,24 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
         None if wants_cause => MessageState::ALL.iter().map(troubled).collect(),
         None => {
             sieve_by_place();
+            sieves.extend(
+                query.cause.as_ref().map(|_| format!("NOT {}", has(DELIVERIES, "cause IS NOT NULL"))),
+            );
             vec![("(SELECT id AS message_id FROM unstuck_outbox)", "true".into())]
         }
         Some(MessageState::Sent) => {
             sieve_by_place();
             vec![("unstuck_receipts", format!("{} AND NOT {}", !wants_cause, has(DELIVERIES, "true")))]
         }
-        Some(MessageState::Pending) => vec![
-            ("unstuck_arrivals", (!wants_cause && query.place.is_none()).to_string()),
-            (DELIVERIES, format!("state = 'pending' AND {cause} AND {place}")),
-        ],
+        Some(MessageState::Pending) => {
+            let waits_there = has(DELIVERIES, &format!("state = 'pending' AND {place}"));
+            sieves.extend(query.place.as_ref().map(|_| waits_there));
+            let possible = !wants_cause;
+            vec![
+                ("unstuck_arrivals", possible.to_string()),
+                (DELIVERIES, format!("{possible} AND state = 'pending'")),
+            ]
+        }
         Some(state) => {
             let topic = listing::has_place(query, "topic");
             vec![

@@ -94,6 +94,10 @@ impl Work for Messages {
         commands::outside_of(&message.facts, query, verb)
     }
 
+    fn seniority(message: &Item<MessageFacts>) -> i64 {
+        message.facts.row
+    }
+
     fn goes_together(message: &Item<MessageFacts>, verb: Verb) -> bool {
         let deliveries = &message.facts.deliveries;
         message.source == LOCAL

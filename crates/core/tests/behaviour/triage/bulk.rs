@@ -13,6 +13,7 @@ on_both!(
     only_the_previewed_items_are_touched_and_only_once,
     a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash,
     failing_a_group_spares_other_destinations_and_frees_keys,
+    an_item_is_skipped_when_the_effect_on_it_has_changed,
     a_bulk_refund_states_its_money_and_refunds_each_charge_once,
 );
 
@@ -96,6 +97,7 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
          INSERT INTO unstuck_orders (id, amount, currency) SELECT 'o' || i, 100, 'usd' FROM n",
     )
     .await;
+    db.worker("").await;
     let failed = async || {
         let log =
             db.ask(json!({ "type": "commands", "query": {}, "filter": { "verb": "fail" } })).await.unwrap();
@@ -151,6 +153,32 @@ async fn failing_a_group_spares_other_destinations_and_frees_keys(db: TestDb) {
     assert_eq!(
         (count(&db, "stuck").await, count(&db, "failed").await, count(&db, "pending").await),
         (2, 1, 0)
+    );
+}
+
+async fn an_item_is_skipped_when_the_effect_on_it_has_changed(db: TestDb) {
+    let receiver = Receiver::start().await;
+    receiver.answer(|_| Answer::status(400));
+    let _agent =
+        db.agent(&["a", "b"].map(|name| destination(name, "*", &receiver, NO_RETRIES)).concat()).await;
+    db.command("pause", "destination", "b").await;
+    let id = publish(&db, "t", None, "{}").await;
+    until_count(&db, "stuck", 1).await;
+    let bulk = preview(&db, "fail", "message", json!({ "query": { "place": "a" } })).await;
+    db.command("resume", "destination", "b").await;
+    until_count(&db, "stuck", 2).await;
+    db.command("confirm", "bulk", text(&bulk["id"])).await;
+    assert_eq!(
+        db.until("bulk", text(&bulk["id"]), "done").await["why"],
+        "Fail 1 message: applied to 0, 1 skipped."
+    );
+
+    db.command("fail", "message", &id).await;
+    let revival =
+        preview(&db, "retry", "message", json!({ "query": { "state": "failed", "place": "a" } })).await;
+    assert_eq!(
+        (&revival["facts"]["total"], &revival["facts"]["left_out"][0]["ids"]),
+        (&json!(0), &json!([id]))
     );
 }
 

@@ -53,6 +53,14 @@ async fn tallies_equal_a_count_after_any_writes(db: TestDb) {
         })
         .await;
     }
+    if db.store.engine() == unstuck_testkit::Engine::Sqlite {
+        for policy in ["REPLACE", "IGNORE", "REPLACE", "REPLACE"] {
+            db.execute(&format!(
+                "INSERT OR {policy} INTO unstuck_orders (id, amount, currency) VALUES ('again', 1, 'usd')"
+            ))
+            .await;
+        }
+    }
     for _ in 0..2 {
         for count in db.ask(json!({ "type": "counts", "kind": "order" })).await.unwrap().as_array().unwrap() {
             let state = count["state"].as_str().unwrap();

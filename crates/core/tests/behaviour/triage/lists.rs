@@ -39,6 +39,13 @@ async fn a_rare_match_is_found_page_by_page_and_a_named_one_at_once(db: TestDb) 
         (&json!("message"), &json!(oldest), &Value::Null)
     );
     assert_eq!(pages(&db, "message", json!({ "state": "pending", "limit": 100 })).await.concat().len(), 453);
+
+    db.publish_many("t", "'shop-1'", 2001).await;
+    publish(&db, "t", Some("shop-10"), "{}").await;
+    assert_eq!(
+        pages(&db, "message", json!({ "search": "shop-1", "limit": 1000 })).await.concat().len(),
+        2001
+    );
 }
 
 async fn orders_are_filtered_by_time_and_text(db: TestDb) {
