@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use tauri::{AppHandle, Manager, State, async_runtime};
 use tauri_plugin_autostart::AutoLaunchManager;
-use unstuck_core::api::{self, Caller, Notice, Request, Response, Situation};
+use unstuck_core::api::{self, Notice, Situation};
 use unstuck_core::item::{Category, Problem, Severity};
 use unstuck_core::{Error, Result};
 
@@ -113,8 +113,5 @@ pub async fn watch(app: AppHandle) {
 }
 
 async fn situation(app: &AppHandle) -> Result<Situation> {
-    match app.state::<Backend>().api().await?.handle(&app.state::<Caller>(), Request::Situation).await? {
-        Response::Situation(situation) => Ok(situation),
-        _ => Err(Error::fault("The answer does not fit the request.")),
-    }
+    app.state::<Backend>().ask_for(serde_json::json!({ "type": "situation" })).await
 }

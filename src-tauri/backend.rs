@@ -1,22 +1,23 @@
-//! What the window talks to: the API over the user's database or the demo's, and the agent beside it.
+//! What the window has open: a profile, the demo, or at first launch nothing.
 
 use std::path::{Path, PathBuf};
+use std::sync::{MutexGuard, PoisonError};
 
 use clap::Parser;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::sync::Mutex;
-use unstuck_core::Result;
-use unstuck_core::agent::Launch;
-use unstuck_core::api::{Api, Host};
-use unstuck_core::config::Config;
-use unstuck_core::store::{Engine, Store};
-use unstuck_core::worker::presence;
-use unstuck_demo::Demo;
+use unstuck_core::api::Caller;
+use unstuck_core::setup::{Desk, Profile, Profiles};
+use unstuck_core::{Error, Result};
+
+use crate::session::{Link, Session};
 
 /// Unstuck's window.
 #[derive(Parser)]
 #[command(name = "unstuck-desktop", version)]
 pub struct Options {
-    /// The config file [default: unstuck.toml here, or in your config folder]
+    /// The config file [default: unstuck.toml here, else the profile that was open last]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Open a simulated shop, with a database of its own
@@ -24,64 +25,115 @@ pub struct Options {
     pub demo: bool,
 }
 
+#[derive(Clone, PartialEq, Eq)]
+pub enum Choice {
+    Nothing,
+    Demo,
+    Profile(PathBuf),
+}
+
 pub struct Backend {
-    options: Options,
-    running: Mutex<Option<Running>>,
-}
-
-enum Running {
-    Own(Api),
-    Demo(Box<Demo>),
-}
-
-impl Running {
-    fn api(&self) -> Api {
-        match self {
-            Self::Own(api) => api.clone(),
-            Self::Demo(demo) => demo.api().clone(),
-        }
-    }
+    caller: Caller,
+    /// The profile that the window started with, which may lie outside the user's folder.
+    first: Choice,
+    /// Changed only while `session` is locked, and readable while a slow start holds that lock.
+    choice: std::sync::Mutex<Choice>,
+    session: Mutex<Option<Session>>,
 }
 
 impl Backend {
     pub fn new(options: Options) -> Self {
-        Self { options, running: Mutex::default() }
+        let named = options.config.map(|file| std::path::absolute(&file).unwrap_or(file));
+        let first = match options.demo {
+            true => Choice::Demo,
+            false => named
+                .or_else(|| Profiles::of_this_user().ok()?.to_open())
+                .map_or(Choice::Nothing, Choice::Profile),
+        };
+        Self { caller: Caller::local(), choice: first.clone().into(), first, session: Mutex::default() }
+    }
+
+    /// Takes a `Request` and gives a `Response`, as JSON, since a team server may be the one to answer.
+    pub async fn ask(&self, request: Value) -> Result<Value> {
+        self.link().await?.ask(&self.caller, request).await
+    }
+
+    /// `ask`, for what the response holds.
+    pub async fn ask_for<T: DeserializeOwned>(&self, request: Value) -> Result<T> {
+        Ok(serde_json::from_value(self.ask(request).await?["data"].take())?)
     }
 
     /// Starts on first use. After a failure it tries afresh, so a mended config needs no restart.
-    pub async fn api(&self) -> Result<Api> {
-        let mut running = self.running.lock().await;
-        if let Some(running) = &*running {
-            return Ok(running.api());
+    async fn link(&self) -> Result<Link> {
+        let mut session = self.session.lock().await;
+        if let Some(session) = &*session {
+            return Ok(session.link());
         }
-        let started = match self.options.demo {
-            true => Running::Demo(Demo::start().await?.into()),
-            false => Running::Own(open(self.options.config.as_deref()).await?),
+        let choice = self.choice().clone();
+        let started = match choice {
+            Choice::Nothing => return Err(Error::config("No profile is open.")),
+            Choice::Demo => Session::demo().await?,
+            Choice::Profile(file) => Session::open(&file, None).await?,
         };
-        Ok(running.insert(started).api())
+        Ok(session.insert(started).link())
     }
 
-    /// Lets a start that is under way finish, so that nothing is left behind.
-    pub async fn stop(&self) {
-        match &*self.running.lock().await {
-            Some(Running::Own(api)) => api.host().stop_agent().await,
-            Some(Running::Demo(demo)) => demo.stop().await,
-            None => {}
+    /// Ends what is open, agent included. The next request starts `choice`.
+    pub async fn switch_to(&self, choice: Choice) {
+        let mut session = self.session.lock().await;
+        if let Some(session) = session.take() {
+            session.stop().await;
         }
+        if let (Choice::Profile(file), Ok(profiles)) = (&choice, Profiles::of_this_user()) {
+            profiles.remember(file);
+        }
+        *self.choice() = choice;
+    }
+
+    /// Reads the open profile again. An agent that a person started here comes back with the new config.
+    pub async fn reopen(&self) -> Result<()> {
+        let mut session = self.session.lock().await;
+        let Some(ended) = session.take() else { return Ok(()) };
+        let had_agent_on = ended.agent_database();
+        ended.stop().await;
+        *session = Some(Session::open(&self.open_file()?, had_agent_on).await?);
+        Ok(())
+    }
+
+    /// Lets a start that is under way finish, so that nothing is left behind or starts afterwards.
+    pub async fn stop(&self) {
+        self.switch_to(Choice::Nothing).await;
+    }
+
+    pub fn open_file(&self) -> Result<PathBuf> {
+        match &*self.choice() {
+            Choice::Profile(file) => Ok(file.clone()),
+            Choice::Demo => Err(Error::refused("The demo has no settings.")),
+            Choice::Nothing => Err(Error::refused("No profile is open.")),
+        }
+    }
+
+    pub fn desk(&self) -> Desk {
+        let mut profiles = Profiles::of_this_user().map(|profiles| profiles.list()).unwrap_or_default();
+        let choice = self.choice().clone();
+        for file in [&self.first, &choice].into_iter().filter_map(Choice::file) {
+            if file.exists() && !profiles.iter().any(|profile| profile.file == file) {
+                profiles.push(Profile::at(file));
+            }
+        }
+        Desk { open: choice.file().map(Profile::at), demo: choice == Choice::Demo, profiles }
+    }
+
+    fn choice(&self) -> MutexGuard<'_, Choice> {
+        self.choice.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// PostgreSQL may be a team's, so it is neither migrated nor given an agent unasked.
-async fn open(config: Option<&Path>) -> Result<Api> {
-    let config = Config::find(config)?;
-    let store = Store::lazy(config.database()?)?;
-    let embedded = store.engine() == Engine::Sqlite;
-    if embedded {
-        store.prepare().await?;
+impl Choice {
+    fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Profile(file) => Some(file),
+            Self::Nothing | Self::Demo => None,
+        }
     }
-    let host = Host::new(Launch::beside_this_program(config.file.clone(), presence::host_name())?, None);
-    if config.agent.start_with_window.unwrap_or(embedded) {
-        host.start_agent(&store)?;
-    }
-    Ok(Api::new(store, host))
 }

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use tauri::{State, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 use tempfile::NamedTempFile;
 use tokio::sync::oneshot;
-use unstuck_core::api::{Caller, Exported, Request, Response};
-use unstuck_core::item::ListQuery;
 use unstuck_core::{Error, Result};
 
 use crate::backend::Backend;
@@ -16,15 +16,21 @@ use crate::backend::Backend;
 /// Without it, Excel reads UTF-8 as the machine's old code page.
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
+#[derive(Deserialize)]
+struct Page {
+    csv: String,
+    rows: i64,
+    next: Value,
+}
+
 /// Gives the number of rows, or nothing if the user picked no file.
 #[tauri::command]
 pub async fn save_csv(
     window: WebviewWindow,
     backend: State<'_, Backend>,
-    caller: State<'_, Caller>,
     name: String,
-    what: Exported,
-    mut query: ListQuery,
+    what: Value,
+    mut query: Map<String, Value>,
 ) -> Result<Option<i64>> {
     let Some(path) = pick_file(&window, name).await else { return Ok(None) };
     let unwritable = |error: io::Error| Error::fault(format!("Cannot write {}: {error}", path.display()));
@@ -33,13 +39,11 @@ pub async fn save_csv(
     file.write_all(BYTE_ORDER_MARK.as_bytes()).map_err(unwritable)?;
     let mut rows = 0;
     loop {
-        let request = Request::Export { what: what.clone(), query: query.clone() };
-        let Response::Export(page) = backend.api().await?.handle(&caller, request).await? else {
-            return Err(Error::fault("An export was answered with something else"));
-        };
+        let page: Page = backend.ask_for(json!({ "type": "export", "what": what, "query": query })).await?;
         file.write_all(page.csv.as_bytes()).map_err(unwritable)?;
-        (rows, query.after) = (rows + page.rows, page.next);
-        if query.after.is_none() {
+        rows += page.rows;
+        query.insert("after".into(), page.next.clone());
+        if page.next.is_null() {
             file.persist(&path).map_err(|failed| unwritable(failed.error))?;
             return Ok(Some(rows));
         }

@@ -8,13 +8,15 @@ mod backend;
 mod export;
 mod instance;
 mod notifications;
+mod session;
+mod setup;
 mod tray;
 mod window;
 
 use clap::Parser;
+use serde_json::Value;
 use tauri::plugin::{self, TauriPlugin};
 use tauri::{Manager, RunEvent, State, Url, Wry, async_runtime};
-use unstuck_core::api::{Caller, Request, Response};
 
 use backend::{Backend, Options};
 
@@ -30,12 +32,8 @@ struct Arguments {
 }
 
 #[tauri::command]
-async fn api(
-    backend: State<'_, Backend>,
-    caller: State<'_, Caller>,
-    request: Request,
-) -> unstuck_core::Result<Response> {
-    backend.api().await?.handle(&caller, request).await
+async fn api(backend: State<'_, Backend>, request: Value) -> unstuck_core::Result<Value> {
+    backend.ask(request).await
 }
 
 /// A link that is dropped on the window must not replace it.
@@ -58,8 +56,7 @@ fn main() -> tauri::Result<()> {
         .plugin(stay_on_own_page())
         .plugin(tauri_plugin_dialog::init())
         .manage(Backend::new(options))
-        .manage(Caller::local())
-        .invoke_handler(tauri::generate_handler![api, alerts::desktop, export::save_csv])
+        .invoke_handler(tauri::generate_handler![api, alerts::desktop, export::save_csv, setup::setup])
         .on_window_event(window::hide_instead_of_closing)
         .setup(|app| {
             tray::create(app.handle());

@@ -2,6 +2,7 @@
 
 mod contract;
 mod demo;
+mod doctor;
 mod https;
 mod orders;
 mod outbox;

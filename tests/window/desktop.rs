@@ -64,6 +64,21 @@ impl Desktop {
         desktop
     }
 
+    /// Starts GNOME Keyring, unlocked, on this desktop's bus.
+    pub async fn start_keychain(&mut self) {
+        fs::write(self.file("keyring-password"), "login").unwrap();
+        fs::write(self.file("keyring"), "exec gnome-keyring-daemon -f --unlock -c secrets <keyring-password")
+            .unwrap();
+        self.spawn("sh", "keyring", Stdio::null());
+        let asking = "--print-reply --dest=org.freedesktop.secrets /org/freedesktop/secrets/aliases/default \
+            org.freedesktop.DBus.Properties.Get string:org.freedesktop.Secret.Collection string:Locked";
+        eventually("the keychain to be unlocked", async || {
+            let answer = self.command("dbus-send").args(asking.split_whitespace()).output().unwrap();
+            String::from_utf8_lossy(&answer.stdout).contains("boolean false").then_some(())
+        })
+        .await;
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }

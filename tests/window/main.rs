@@ -7,6 +7,7 @@ mod alerts;
 mod demo;
 mod desktop;
 mod outbox;
+mod profiles;
 mod schedule;
 mod shell;
 mod support;

@@ -143,6 +143,19 @@ impl Window {
         self.post(&format!("/element/{}/value", field.await), json!({ "text": text })).await.unwrap();
     }
 
+    /// Replaces what the field with this label holds.
+    pub async fn set(&self, label: &str, text: &str) {
+        let script = "const field = [...document.querySelectorAll('label')]
+                .find((label) => label.innerText.startsWith(arguments[0]))?.control;
+            field?.focus(); field?.select(); return Boolean(field)";
+        eventually(&format!("a field labelled `{label}`"), async || {
+            self.text(MAIN).await;
+            self.run(script, json!([label])).await.ok().filter(|found| *found == true)
+        })
+        .await;
+        self.fill(text).await;
+    }
+
     /// Pastes into the field that has the focus, and gives what it then holds.
     pub async fn paste(&self) -> String {
         self.fill(&format!("{CONTROL}v")).await;

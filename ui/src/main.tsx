@@ -9,6 +9,7 @@ import { listenToDesktop } from "./api/desktop";
 import { queryClient } from "./api/queries";
 import { App } from "./app/App";
 import { SignedIn } from "./team/SignIn";
+import { Gate } from "./setup/Gate";
 
 listenToDesktop();
 
@@ -17,7 +18,12 @@ if (root) {
   createRoot(root).render(
     <StrictMode>
       <QueryClientProvider client={queryClient}>
-        <SignedIn><App /></SignedIn>
+        <Gate>
+          {" "}
+          <SignedIn>
+            <App />
+          </SignedIn>
+        </Gate>
       </QueryClientProvider>
     </StrictMode>,
   );

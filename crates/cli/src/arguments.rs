@@ -17,6 +17,10 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "FILE", env = "UNSTUCK_CONFIG")]
     pub config: Option<PathBuf>,
 
+    /// One of the window's profiles, in place of a config file
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+
     /// Print JSON alone on standard output
     #[arg(long, global = true)]
     pub json: bool,
@@ -29,6 +33,8 @@ pub struct Arguments {
 pub enum Subcommand {
     /// Create or update Unstuck's tables
     Migrate,
+    /// Try the database, the sources, the Stripe key and the destinations, and say how to mend what fails
+    Doctor,
     /// Run an agent in the foreground
     Agent(Agent),
     /// Run an agent, and serve the API and the window to a team over HTTP

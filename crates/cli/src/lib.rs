@@ -6,6 +6,7 @@ mod attention;
 mod bulk;
 mod command;
 mod demo;
+mod doctor;
 mod filter;
 mod inspect;
 mod list;
@@ -69,11 +70,18 @@ pub fn main(files: Files) -> ExitCode {
     })
 }
 
-async fn run(arguments: Arguments, files: Files, output: Output) -> Result<ExitCode> {
+async fn run(mut arguments: Arguments, files: Files, output: Output) -> Result<ExitCode> {
+    if let Some(name) = &arguments.profile {
+        let file = unstuck_core::setup::Profiles::of_this_user()?.named(name)?.file;
+        if arguments.config.replace(file).is_some() {
+            return Err(Error::invalid("Give --profile, or --config or UNSTUCK_CONFIG, but not both."));
+        }
+    }
     let config = || Config::find(arguments.config.as_deref());
     let client = || Client::new(&config()?, output);
     match arguments.subcommand {
         Subcommand::Migrate => migrate::run(&config()?, output).await?,
+        Subcommand::Doctor => return doctor::run(&config()?, output).await,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
         Subcommand::Serve(serve) => serve::run(config()?, serve, files, output).await?,
         Subcommand::Token(command) => tokens::run(&config()?, command, output).await?,

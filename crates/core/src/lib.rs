@@ -31,5 +31,8 @@ pub mod bulk;
 
 pub mod agent;
 pub mod api;
+pub mod doctor;
+
+pub mod setup;
 
 pub use error::{Error, ErrorCode, Result};

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
-use crate::config::HttpUrl;
+use crate::config::{HttpUrl, ProfileSettings};
 use crate::{Error, ErrorCode, Result, call};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -39,6 +39,16 @@ impl Remote {
         let builder = call::client_builder();
         let http = call::build(if address.is_on_this_machine() { builder.no_proxy() } else { builder })?;
         Ok(Self { address, token: token.into(), http })
+    }
+
+    /// The server of a window's profile, if it has one in place of a database.
+    pub fn of_profile(profile: &ProfileSettings) -> Result<Option<Self>> {
+        let Some(server) = &profile.server else { return Ok(None) };
+        let token = profile
+            .token_env
+            .as_ref()
+            .ok_or_else(|| Error::config("[profile] has a `server`, and no `token_env`."))?;
+        Self::new(server.0.as_str(), token.read("your token for the server")?).map(Some)
     }
 
     /// Prints as its origin.

@@ -203,6 +203,24 @@ export type Category = "agents"
 
 export type ChargePair = { stays: Item<PaymentFacts>, extra: Item<PaymentFacts>, };
 
+export type Check = {
+/**
+ * Such as "Database" or "Destination invoicing".
+ */
+subject: string, result: CheckResult, finding: string,
+/**
+ * What to do. Only a check that passed has none.
+ */
+fix: string | null,
+/**
+ * Statements that do it, for the database in question.
+ */
+sql: string | null, };
+
+export type CheckResult = "passed"
+  | "warning"
+  | "failed";
+
 export type ComingTime = { at: Timestamp,
 /**
  * "tomorrow at 06:00 CET, in 15 hours".
@@ -266,6 +284,12 @@ export type Delivery = { destination: string, state: MessageState, attempts: num
  */
 waits_behind: string | null, };
 
+/**
+ * What the window has open, and what else it could open. With neither a profile nor the demo, it shows
+ * the first-launch screen.
+ */
+export type Desk = { open: Profile | null, demo: boolean, profiles: Array<Profile>, };
+
 export type DestinationFacts = { target: string, topics: Array<string>, max_per_second: number | null,
 /**
  * Neither sent nor given up on.
@@ -313,6 +337,23 @@ version: number,
  * When it was created or scheduled.
  */
 at: Timestamp, actions: Array<Action>, facts: Facts, };
+
+/**
+ * A form's contents. A secret that is left empty stays as it is.
+ */
+export type Draft = { name: string, production: boolean,
+/**
+ * Whether `address` is a team server's and `secret` its token, or a database's and its password.
+ */
+on_server: boolean,
+/**
+ * Empty, in a new profile: an embedded database of its own.
+ */
+address: string, secret: TypedSecret, stripe_key: TypedSecret, forget_stripe: boolean,
+/**
+ * Empty: the default. So for the other two, and for each threshold.
+ */
+stripe_address: string, order_metadata_key: string, thresholds: { [key in string]: string }, };
 
 export type Engine = "sqlite"
   | "postgres";
@@ -601,6 +642,12 @@ look_at: Kind | null, look_at_state: string | null, look_at_id: string | null,
  */
 occasion: number, };
 
+export type Profile = { file: string, name: string, production: boolean,
+/**
+ * Its database or its server, without the password. For a config with a mistake, the mistake.
+ */
+place: string, on_server: boolean, };
+
 export type ProviderStatus = {
 /**
  * Whether the money is real. Unknown until Stripe has been reached.
@@ -727,6 +774,15 @@ export type RunState = "waiting"
   | "given_up"
   | "compensated";
 
+/**
+ * All that the window learns of a secret.
+ */
+export type SecretState = { "is": "unset" }
+  | { "is": "in_keychain" }
+  | { "is": "in_environment", variable: string, }
+  | { "is": "in_config" }
+  | { "is": "missing", why: string, };
+
 export type Seen = { id: string,
 /**
  * The version that the operator saw. Without it, the item is taken as it is now.
@@ -735,6 +791,42 @@ version: number | null, };
 
 export type Selection = { "query": ListQuery }
   | { "items": Array<Seen> };
+
+export type Settings = { profile: Profile, address: string, secret: SecretState,
+/**
+ * Absent when the profile does not use Stripe.
+ */
+stripe: StripeShown | null, thresholds: Array<Threshold>, };
+
+/**
+ * In each, `new` says whether the draft is of a new profile or of the open one.
+ */
+export type SetupRequest = { "type": "desk" }
+  | { "type": "open_demo" }
+  | { "type": "open", file: string, }
+  | { "type": "remove" }
+  | { "type": "settings" }
+  | { "type": "test", draft: Draft, new: boolean, }
+  | { "type": "save", draft: Draft, new: boolean, }
+  | { "type": "doctor" }
+  | { "type": "needs_migration" }
+  | { "type": "migrate", database: string, }
+  | { "type": "pick_file" };
+
+/**
+ * Each variant answers the request of the same name.
+ */
+export type SetupResponse = { "type": "desk", "data": Desk }
+  | { "type": "open_demo", "data": null }
+  | { "type": "open", "data": null }
+  | { "type": "remove", "data": null }
+  | { "type": "settings", "data": Settings }
+  | { "type": "test", "data": Array<Check> }
+  | { "type": "save", "data": null }
+  | { "type": "doctor", "data": Array<Check> }
+  | { "type": "needs_migration", "data": boolean }
+  | { "type": "migrate", "data": null }
+  | { "type": "pick_file", "data": string | null };
 
 export type Severity = "warning"
   | "critical";
@@ -809,6 +901,8 @@ export type StepState = "done"
   | "current"
   | "undoing"
   | "not_done";
+
+export type StripeShown = { key: SecretState, live: boolean, address: string, order_metadata_key: string, };
 
 export type SupportAnswer = {
 /**
@@ -932,6 +1026,11 @@ version: number,
  * When it was created or scheduled.
  */
 at: Timestamp, actions: Array<Action>, facts: RunFacts, };
+
+/**
+ * A secret that a person typed.
+ */
+export type TypedSecret = string;
 
 export type Verb = "retry"
   | "fail"

@@ -5,6 +5,8 @@ import { useLastError, useSituation } from "../api/queries";
 import { Commands } from "../commands/Commands";
 import { DetailPane } from "../detail/DetailPane";
 import { Empty } from "../parts/Placeholder";
+import { WaysOut } from "../setup/ProfileButton";
+import { Stakes } from "../setup/Stakes";
 import { AlertStrip } from "./AlertStrip";
 import { Banners } from "./Banners";
 import logo from "./logo.svg";
@@ -25,6 +27,7 @@ export function App() {
       <div className="app" data-stale={stale}>
         <Sidebar situation={situation.data} />
         <div className="stage">
+          <Stakes />
           <Banners situation={situation.data} />
           <div className="panes">
             <main>
@@ -56,6 +59,7 @@ function CannotStart({ message }: { message: string }) {
           {message}
         </pre>
         <p>Unstuck carries on by itself as soon as this is put right.</p>
+        <WaysOut />
       </Empty>
     </main>
   );

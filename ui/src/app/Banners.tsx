@@ -9,6 +9,7 @@ import type { Situation, Tone } from "../api/generated";
 import { refreshEverything } from "../api/queries";
 import { moment } from "../parts/format";
 import { SEVERITY_TONES, ToneIcon } from "../parts/State";
+import { CreateTables } from "../setup/CreateTables";
 
 export function Banners({ situation }: { situation: Situation }) {
   return (
@@ -21,6 +22,7 @@ export function Banners({ situation }: { situation: Situation }) {
           detail={problem.detail}
         >
           {problem.key === "agent-gone" && situation.can_start_agent && <StartAgent />}
+          {problem.key === "database" && <CreateTables database={situation.database} />}
         </Banner>
       ))}
       <Stale />

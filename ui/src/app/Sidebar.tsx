@@ -12,6 +12,7 @@ import { Palette } from "../search/Palette";
 import { Identity, useIdentity } from "../team/Identity";
 import { KeysDialog } from "./KeysDialog";
 import logo from "./logo.svg";
+import { ProfileButton } from "../setup/ProfileButton";
 import { go, HOMES, href, type Screen, useRoute } from "./route";
 import { NAVIGATION, SCREENS } from "./screens";
 import { ThemeButton } from "./ThemeButton";
@@ -38,9 +39,8 @@ export function Sidebar({ situation }: { situation: Situation }) {
       <div className="brand">
         <img src={logo} alt="" />
         Unstuck
-        {faults && <span className="tag">Demo</span>}
-        {overview?.stripe?.live && <span className="tag solid">Live money</span>}
       </div>
+      <ProfileButton />
       <button className="nav-entry find" aria-keyshortcuts="/ Control+K" onClick={() => setDialog("search")}>
         <Search aria-hidden />
         Search

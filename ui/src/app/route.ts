@@ -16,6 +16,7 @@ export type Screen =
   | "approvals"
   | "agents"
   | "bulks"
+  | "settings"
   | "commands";
 
 export interface Route {

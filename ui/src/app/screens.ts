@@ -11,10 +11,13 @@ import {
   SearchCheck,
   Send,
   UserRoundCheck,
+  Settings2,
   Siren,
 } from "lucide-react";
 import type { ComponentType } from "react";
 
+import { onDesktop } from "../api/desktop";
+import { later } from "../parts/later";
 import { Agents } from "../screens/Agents";
 import { Alerts } from "../screens/alerts/Alerts";
 import { Bulks } from "../screens/Bulks";
@@ -26,6 +29,8 @@ import { Schedule } from "../screens/schedule/Schedule";
 import { Support } from "../screens/support/Support";
 import { Approvals } from "../team/Approvals";
 import type { Screen } from "./route";
+
+const Settings = later(() => import("../setup/Settings").then((module) => module.Settings));
 
 export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: string; View: ComponentType }> =
   {
@@ -41,10 +46,12 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
     agents: { title: "Agents", icon: Bot, key: "8", View: Agents },
     bulks: { title: "Bulk commands", icon: Layers, key: "b", View: Bulks },
     commands: { title: "Command log", icon: ScrollText, key: "9", View: CommandLog },
+    settings: { title: "Settings", icon: Settings2, key: ",", View: Settings },
   };
 
 export const NAVIGATION: Screen[][] = [
   ["overview", "support"],
   ["schedule", "outbox", "orders", "payments", "findings"],
   ["alerts", "approvals", "agents", "bulks", "commands"],
+  ...(onDesktop ? [["settings" as const]] : []),
 ];

@@ -2,6 +2,8 @@ import { X } from "lucide-react";
 import { type ReactNode, type RefObject, useLayoutEffect, useRef } from "react";
 import { createPortal } from "react-dom";
 
+import { Stakes } from "../setup/Stakes";
+
 interface Props {
   title: string;
   onClose: () => void;
@@ -41,6 +43,7 @@ export function Modal({ title, onClose, initialFocus, className, children }: Pro
       onPointerDown={(event) => event.target === event.currentTarget && onClose()}
     >
       <div className={className ?? "modal"}>
+        {!className && <Stakes />}
         {!className && (
           <header>
             <h2>{title}</h2>

@@ -125,6 +125,14 @@ impl Endpoint {
         }
     }
 
+    /// Connects, with TLS and through any proxy, and sends no request.
+    pub async fn knock(&self, timeout: Duration) -> Result<(), String> {
+        match tokio::time::timeout(timeout, Box::pin(self.connect())).await {
+            Ok(connected) => connected.map(drop).map_err(|error| root_cause(&*error)),
+            Err(_) => Err(format!("no answer within {}", in_words(timeout))),
+        }
+    }
+
     fn take_idle(&self, now: Instant) -> Option<Connection> {
         let mut idle = self.idle();
         let stale = idle.iter().take_while(|connection| now - connection.used_at > LONGEST_IDLE).count();

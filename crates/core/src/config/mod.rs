@@ -4,9 +4,13 @@ mod activity;
 mod alerts;
 mod cron;
 mod destination;
+mod edit;
 mod explain;
 mod flow;
+mod keychain;
 mod orders;
+mod profile;
+mod secrets;
 mod source;
 mod source_presets;
 pub mod source_sql;
@@ -26,20 +30,23 @@ pub use activity::{Activity, Argv, HttpCall, HttpMethod, MissedPolicy, Rules, Sc
 pub use alerts::{AlertFilter, AlertSettings, PagerDutySettings, SlackSettings};
 pub use cron::Timing;
 pub use destination::{Destination, Kafka, Target, TopicPattern};
+pub use edit::ConfigFile;
 pub use flow::{Flow, Step, StepTask};
 pub use orders::OrderSettings;
+pub use profile::ProfileSettings;
+pub use secrets::SecretEnv;
 pub use source::Source;
 pub use source_presets::Preset;
 pub use source_values::{AmountUnit, Field, LinkTemplate, SourceKind, Stage, WatchFrom, status_form};
 pub use source_write_back::{WriteBack, WriteBacks};
 pub use stripe::{StripeSettings, WebhookSettings};
 pub use team::{ApprovalSettings, RetentionSettings, ServerSettings, TlsFiles};
-pub use values::{HttpUrl, Name, SecretEnv, Span};
+pub use values::{HttpUrl, Name, Span};
 
 use crate::store::Location;
 use crate::{Error, Result};
 
-const FILE_NAME: &str = "unstuck.toml";
+pub(crate) const FILE_NAME: &str = "unstuck.toml";
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -51,7 +58,11 @@ pub struct Config {
     /// Where relative paths start.
     #[serde(skip)]
     pub folder: PathBuf,
+    #[serde(skip)]
+    secrets: secrets::Secrets,
     database: Option<Location>,
+    pub database_password_env: Option<SecretEnv>,
+    pub profile: ProfileSettings,
     pub agent: AgentSettings,
     pub alerts: AlertSettings,
     pub outbox: OutboxSettings,
@@ -113,14 +124,22 @@ impl Config {
         }
         let text = std::fs::read_to_string(path).map_err(unreadable)?;
         let file = std::path::absolute(path).map_err(unreadable)?;
-        let config = Self::parse(&text, file.parent().unwrap_or(&file))
-            .map_err(|error| Error::config(format!("{}: {error}", path.display())))?;
+        Self::parse_file(&text, file).map_err(|error| Error::config(format!("{}: {error}", path.display())))
+    }
+
+    fn parse_file(text: &str, file: PathBuf) -> Result<Self> {
+        let config = Self::parse(text, file.parent().unwrap_or(&file))?;
+        if config.profile.keychain {
+            config.secrets.use_keychain(keychain::Keychain::of(&file));
+        }
         Ok(Self { file: Some(file), ..config })
     }
 
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        let config: Self =
-            toml::from_str(text).map_err(|error| Error::config(explain::mistake(text, &error)))?;
+        let secrets = secrets::Secrets::default();
+        let parsed = secrets.while_parsing(|| toml::from_str(text));
+        let config =
+            Self { secrets, ..parsed.map_err(|error| Error::config(explain::mistake(text, &error)))? };
         unique("activity", config.activities.iter().map(|activity| &activity.name))?;
         if config.agent.watchdog < Span::seconds(2) {
             return Err(Error::config(
@@ -135,6 +154,21 @@ impl Config {
     }
 
     pub fn database(&self) -> Result<Location> {
+        if let Some(server) = &self.profile.server {
+            return Err(Error::config(format!(
+                "This profile is a window onto the server at {server}, and has no database. Choose another."
+            )));
+        }
+        match (self.database_address()?, &self.database_password_env) {
+            (address, Some(password)) => {
+                Ok(address.with_password(&password.read("the database's password")?))
+            }
+            (address, None) => Ok(address),
+        }
+    }
+
+    /// `database`, without looking for its password.
+    pub fn database_address(&self) -> Result<Location> {
         if let Some(location) = &self.database {
             return Ok(location.clone().relative_to(&self.folder));
         }
@@ -152,7 +186,7 @@ fn sections<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> 
     Ok(Vec::<Section<T>>::deserialize(deserializer)?.into_iter().map(|section| section.0).collect())
 }
 
-fn user_folders() -> Option<ProjectDirs> {
+pub(crate) fn user_folders() -> Option<ProjectDirs> {
     ProjectDirs::from("", "", "unstuck")
 }
 

@@ -5,12 +5,9 @@ use std::fmt;
 use std::ops::Deref;
 use std::time::Duration;
 
-use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use unicode_normalization::UnicodeNormalization;
 use url::{Host, Url};
-
-use crate::{Error, Result};
 
 /// A length of time above zero, such as "15s" or "2h 30m".
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -122,38 +119,5 @@ impl fmt::Display for HttpUrl {
 impl fmt::Debug for HttpUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-/// The name of the environment variable that holds a secret.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct SecretEnv(String);
-
-impl SecretEnv {
-    /// `purpose` completes "…, which holds": "the signing secret of invoicing".
-    pub fn read(&self, purpose: &str) -> Result<SecretString> {
-        match std::env::var(&self.0) {
-            Ok(secret) if !secret.trim().is_empty() => Ok(secret.trim().into()),
-            _ => {
-                Err(Error::config(format!("Set the environment variable {}, which holds {purpose}.", self.0)))
-            }
-        }
-    }
-}
-
-impl TryFrom<String> for SecretEnv {
-    type Error = &'static str;
-
-    /// Refuses a pasted secret here, since a later message would print it as a variable's name.
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let name = text.trim();
-        let pasted = ["sk_", "rk_", "pk_", "whsec_"].iter().any(|prefix| name.starts_with(prefix));
-        if name.is_empty() || pasted || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Err(
-                "give the name of an environment variable, such as \"MY_SECRET\", not the secret itself",
-            );
-        }
-        Ok(Self(name.to_owned()))
     }
 }

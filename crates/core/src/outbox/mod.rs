@@ -21,6 +21,7 @@ pub use problems::problems;
 pub use relay::Relay;
 pub use router::Router;
 pub use state::MessageState;
+pub use transport::knock;
 
 use crate::Result;
 use crate::store::{Tx, sql};

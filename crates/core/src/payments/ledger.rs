@@ -112,6 +112,12 @@ impl Budget {
 }
 
 impl Ledger {
+    /// Whether it is known to be of another account or mode than these.
+    pub fn is_of_another(&self, account: Option<&str>, live: bool) -> bool {
+        self.account.as_deref().zip(account).is_some_and(|(own, new)| own != new)
+            || self.live.is_some_and(|own| own != live)
+    }
+
     pub async fn read(db: &mut Db) -> Result<Self> {
         Ok(Self::with_time(db).await?.0)
     }

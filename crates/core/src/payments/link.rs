@@ -210,9 +210,7 @@ impl Link {
             )
         };
         let compare = |ledger: &mut Ledger| {
-            let other_account =
-                ledger.account.as_ref().zip(account.as_ref()).is_some_and(|(own, new)| own != new);
-            let differs = other_account || ledger.live.is_some_and(|own| own != live);
+            let differs = ledger.is_of_another(account.as_deref(), live);
             let mismatch = if differs && stored.is_some() {
                 let (own, new) =
                     (describe(&ledger.account, ledger.live == Some(true)), describe(&account, live));

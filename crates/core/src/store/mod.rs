@@ -1,6 +1,7 @@
 //! Connections, transactions and the few SQL fragments that differ between engines. Knows no table
 //! but its own ledger: each module owns its SQL and takes the caller's transaction.
 
+mod address;
 mod column;
 mod connection;
 mod dialect;

@@ -39,16 +39,20 @@ const MIGRATIONS: &[Migration] = migrations![
 pub const VERSION: i64 = MIGRATIONS.len() as i64;
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// 0 for a database without Unstuck's tables. Fails for one that is newer than this program.
+pub async fn version(store: &Store) -> Result<i64> {
+    match store.location() {
+        Location::Sqlite(path) if !path.exists() => Ok(0),
+        location => {
+            store.probe().await?;
+            stored_version(&mut store.read().await?, location).await
+        }
+    }
+}
+
 /// Fails unless the database's tables are exactly this program's.
 pub async fn check(store: &Store) -> Result<()> {
-    let location = store.location();
-    let stored = match location {
-        Location::Sqlite(path) if !path.exists() => 0,
-        _ => {
-            store.probe().await?;
-            stored_version(&mut store.read().await?, location).await?
-        }
-    };
+    let (location, stored) = (store.location(), version(store).await?);
     let state = match stored {
         VERSION => return Ok(()),
         0 => "has no Unstuck tables yet".to_owned(),

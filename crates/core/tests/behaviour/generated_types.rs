@@ -4,6 +4,7 @@ use std::fs;
 use ts_rs::TS;
 use unstuck_core::Error;
 use unstuck_core::api::{Request, Response};
+use unstuck_core::setup::{SetupRequest, SetupResponse};
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../ui/src/api/generated.ts");
 
@@ -14,6 +15,8 @@ fn generated_types_are_current() {
     let config = ts_rs::Config::new().with_large_int("number").with_out_dir(folder.path());
     Request::export_all(&config).unwrap();
     Response::export_all(&config).unwrap();
+    SetupRequest::export_all(&config).unwrap();
+    SetupResponse::export_all(&config).unwrap();
     Error::export_all(&config).unwrap();
 
     let paths = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());

@@ -8,5 +8,6 @@ mod orders;
 mod outbox;
 mod payments;
 mod schedule;
+mod settings;
 mod store;
 mod triage;

@@ -18,7 +18,7 @@ use crate::worker::Worker;
 use crate::{Error, Result};
 
 pub(in crate::outbox) struct Webhook {
-    endpoint: Endpoint,
+    pub(super) endpoint: Endpoint,
     timeout: Duration,
     signer: Option<Hmac<Sha256>>,
 }

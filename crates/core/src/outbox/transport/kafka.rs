@@ -129,6 +129,15 @@ impl Producer {
         })
     }
 
+    /// Logs in and asks who the brokers are. It names no topic, which a broker might then create.
+    pub(super) async fn knock(&self, timeout: Duration) -> Result<(), String> {
+        let producer = self.client.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let asking =
+            tokio::task::spawn_blocking(move || producer.client().fetch_metadata(None, timeout).map(drop));
+        let answer = asking.await.map_err(|error| error.to_string())?;
+        answer.map_err(|error| self.trouble.latest().clone().unwrap_or_else(|| error.to_string()))
+    }
+
     /// After a fatal error, an idempotent producer refuses every record for good.
     fn replace_if_broken(&self) {
         let mut client = self.client.write().unwrap_or_else(PoisonError::into_inner);

@@ -46,3 +46,13 @@ impl Transport {
         }
     }
 }
+
+/// Connects to a destination as a relay would, and sends no message.
+pub async fn knock(worker: &Worker, destination: &Destination, timeout: std::time::Duration) -> Result<()> {
+    let answer = match Transport::new(worker, destination)? {
+        Transport::Http(webhook) => webhook.endpoint.knock(timeout).await,
+        #[cfg(feature = "kafka")]
+        Transport::Kafka(producer) => producer.knock(timeout).await,
+    };
+    answer.map_err(|cause| crate::Error::new(crate::ErrorCode::Unreachable, cause))
+}

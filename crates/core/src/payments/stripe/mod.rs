@@ -1,5 +1,6 @@
 //! Stripe as a `Provider`.
 
+mod access;
 mod closing;
 mod objects;
 mod search;
@@ -8,6 +9,7 @@ mod transport;
 use reqwest::StatusCode;
 use secrecy::SecretString;
 
+pub use access::{Access, access, is_live_key};
 pub use objects::Event;
 use objects::{Identified, List, REFUND_ID_KEY, Session};
 use transport::{Params, Transport};

@@ -51,7 +51,7 @@ impl Transport {
     }
 
     pub fn is_live(&self) -> bool {
-        self.key.expose_secret().split('_').nth(1) == Some("live")
+        super::is_live_key(&self.key)
     }
 
     pub fn take_reads(&self) -> i64 {

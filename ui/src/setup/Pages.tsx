@@ -1,0 +1,23 @@
+import { use } from "react";
+
+import type { Desk } from "../api/generated";
+import { type Page, ShowPage } from "./page";
+import { SettingsBody } from "./Settings";
+import { Sheet } from "./Sheet";
+import { Welcome } from "./Welcome";
+
+export function Pages({ page, desk }: { page: Page; desk: Desk }) {
+  const show = use(ShowPage);
+  const close = () => show(null);
+  switch (page) {
+    case "welcome":
+    case "attach":
+      return <Welcome desk={desk} onCancel={desk.open || desk.demo ? close : undefined} />;
+    case "settings":
+      return (
+        <Sheet title="Settings" onBack={close}>
+          <SettingsBody />
+        </Sheet>
+      );
+  }
+}
