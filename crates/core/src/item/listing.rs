@@ -7,7 +7,10 @@ use super::{ListQuery, Page};
 use crate::Result;
 use crate::store::{Db, Query, sql};
 
-/// The parameters that conditions may name.
+// The parameters that conditions may name.
+/// A page looks at keys from `OLDEST` to before `NEWEST`.
+pub const NEWEST: &str = "$1";
+pub const OLDEST: &str = "$4";
 pub const CAUSE: &str = "$5";
 pub const PLACE: &str = "$6";
 pub const TEXT: &str = "$7";
@@ -117,11 +120,11 @@ impl Listing<'_> {
             edge = edges.values::<Option<i64>>(db).await?.into_iter().flatten().max();
         }
 
-        const NEWEST: &str = "ORDER BY 1 DESC, 2 DESC LIMIT $3";
+        const PAGE: &str = "ORDER BY 1 DESC, 2 DESC LIMIT $3";
         let sieves: String = self.sieves.iter().map(|sieve| format!(" AND {sieve}")).collect();
         let newest = match self.key {
             Key::Serial(_) => "ORDER BY 1 DESC LIMIT $3",
-            Key::Time => NEWEST,
+            Key::Time => PAGE,
         };
         let streams = self.streams.iter().map(|(table, condition)| {
             // The limit makes the planner start from these few rows.
@@ -134,7 +137,7 @@ impl Listing<'_> {
                    WHERE {before} AND {rank} >= $4 AND {condition}{sieves} {newest}) AS stream"
             )
         });
-        let page = format!("{} {NEWEST}", streams.collect::<Vec<_>>().join(" UNION "));
+        let page = format!("{} {PAGE}", streams.collect::<Vec<_>>().join(" UNION "));
         let page = statement(page, edge.unwrap_or(i64::MIN));
         let page = match self.key {
             Key::Serial(_) => page.ints("named", numbers(&named)),

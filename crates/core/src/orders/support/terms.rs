@@ -71,6 +71,10 @@ impl Terms {
             let narrowest = terms.iter().position(|term| term.amount.is_none() || term.last_four.is_some());
             let candidates = ways[narrowest.unwrap_or(0)].iter().map(|Way { test, index }| match index {
                 Index::Narrow => format!("SELECT id FROM unstuck_payments WHERE {test}"),
+                // So many matches are several customers, whichever are taken.
+                Index::Words(lookup) if terms.len() == 1 => {
+                    format!("SELECT * FROM ({lookup} LIMIT 1000) AS any_named")
+                }
                 Index::Words(lookup) => lookup.clone(),
                 Index::Newest => format!(
                     "SELECT * FROM (SELECT id FROM unstuck_payments WHERE {test} AND {matches}

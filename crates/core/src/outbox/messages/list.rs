@@ -2,7 +2,7 @@
 
 use super::{MessageFacts, read};
 use crate::Result;
-use crate::item::listing::{self, Key, Listing, PLACE, TEXT};
+use crate::item::listing::{self, Key, Listing, NEWEST, OLDEST, PLACE, TEXT};
 use crate::item::{Item, Kind, ListQuery, Page, StateCount, tally};
 use crate::outbox::MessageState;
 use crate::store::{Db, sql};
@@ -18,10 +18,13 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
             "(SELECT 1 FROM {table} x WHERE x.message_id = t.message_id AND {condition} LIMIT 1) IS NOT NULL"
         )
     };
-    let is =
-        |condition: String| format!("(SELECT {condition} FROM unstuck_outbox o WHERE o.id = t.message_id)");
-    let (place, cause) = (listing::has_place(query, "destination"), listing::has_cause(query, "cause"));
     let wants_cause = query.cause.as_ref().is_some_and(|cause| !cause.is_empty());
+    let reads_outbox = query.state.is_none() && !wants_cause;
+    let is = |condition: String| match reads_outbox {
+        true => condition,
+        false => format!("(SELECT {condition} FROM unstuck_outbox o WHERE o.id = t.message_id)"),
+    };
+    let (place, cause) = (listing::has_place(query, "destination"), listing::has_cause(query, "cause"));
     let mut sieves: Vec<_> = listing::in_period(query, "created_at").map(is).into_iter().collect();
     let mut sieve_by_place = || {
         let at_place =
@@ -39,7 +42,7 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
             sieves.extend(
                 query.cause.as_ref().map(|_| format!("NOT {}", has(DELIVERIES, "cause IS NOT NULL"))),
             );
-            vec![("(SELECT id AS message_id FROM unstuck_outbox)", "true".into())]
+            vec![("(SELECT id AS message_id, * FROM unstuck_outbox)", "true".into())]
         }
         Some(MessageState::Sent) => {
             sieve_by_place();
@@ -62,7 +65,10 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
             ]
         }
     };
-    let error = format!("(SELECT max(last_error) FROM {DELIVERIES} x WHERE x.message_id = o.id)");
+    let in_error = format!(
+        "t.message_id IN (SELECT message_id FROM {DELIVERIES} WHERE message_id >= {OLDEST} AND message_id < {NEWEST} AND {})",
+        listing::mentioned_in(query, &["last_error"])
+    );
     let listing = Listing {
         streams,
         key: Key::Serial("message_id"),
@@ -71,7 +77,10 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
             "SELECT id FROM unstuck_outbox WHERE public_id = {TEXT} UNION ALL SELECT id FROM unstuck_outbox
              WHERE substr(ordering_key, 1, 100) = substr({TEXT}, 1, 100) AND ordering_key = {TEXT}"
         ),
-        mentions: is(listing::mentioned_in(query, &["public_id", "topic", "ordering_key", &error])),
+        mentions: format!(
+            "({} OR {in_error})",
+            is(listing::mentioned_in(query, &["public_id", "topic", "ordering_key"]))
+        ),
     };
     let ids = listing.ids(db, query).await?;
     let messages = read::load(db, &listing::numbers(&ids.items)).await?;

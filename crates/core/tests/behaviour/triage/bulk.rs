@@ -116,11 +116,7 @@ async fn a_stop_leaves_the_rest_and_an_agent_finishes_after_a_crash(db: TestDb) 
     let second = preview(&db, "fail", "order", json!({ "items": chosen })).await;
     assert_eq!(
         field(second["facts"]["left_out"].as_array().unwrap(), "why"),
-        [
-            "It has changed since you saw it.",
-            "It does not exist.",
-            "Someone has asked to close it, and Stripe is being checked first."
-        ]
+        ["It has changed since you saw it.", "It does not exist.", "It is failed already."]
     );
     bulk::step(&db.store, confirm_and_die(&db, text(&second["id"])).await).await.unwrap();
     // Otherwise the agents would take the new orders up, and so change them.

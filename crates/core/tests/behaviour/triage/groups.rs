@@ -27,6 +27,11 @@ async fn problems_are_grouped_by_cause_with_money_first(db: TestDb) {
         let listed = json!({ "type": "list", "kind": group["kind"], "query": group["query"] });
         assert_eq!(shop.ask(listed).await.unwrap()["items"].as_array().unwrap().len(), group["count"]);
     }
+    for state in [Value::Null, json!("stuck")] {
+        let by_error =
+            json!({ "type": "list", "kind": "message", "query": { "state": state, "search": "no such" } });
+        assert_eq!(shop.ask(by_error).await.unwrap()["items"].as_array().unwrap().len(), 3);
+    }
     let attention = shop.ask(json!({ "type": "attention" })).await.unwrap();
     let loose =
         attention["alerts"].as_array().unwrap().iter().map(|alert| alert["facts"]["key"].as_str().unwrap());
