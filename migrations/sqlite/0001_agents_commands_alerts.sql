@@ -9,8 +9,26 @@ CREATE TABLE unstuck_agents (
     seen_at     BIGINT NOT NULL,
     lease_until BIGINT NOT NULL,
     stopped     BIGINT NOT NULL DEFAULT 0,
-    crash_cause TEXT
+    crash_cause TEXT,
+    -- The version of unstuck_pause that it obeys.
+    pause_version BIGINT NOT NULL DEFAULT 0
 );
+
+-- One row: the pause of everything.
+CREATE TABLE unstuck_pause (
+    paused     BIGINT NOT NULL DEFAULT 0,
+    version    BIGINT NOT NULL DEFAULT 1,
+    actor      TEXT,
+    reason     TEXT NOT NULL DEFAULT '',
+    paused_at  BIGINT NOT NULL,
+    resumed_at BIGINT NOT NULL DEFAULT 0,
+    command_id BIGINT,
+    -- Differs from unstuck_home in a restored copy.
+    home       TEXT NOT NULL
+);
+-- A file cannot tell where it is, so `unstuck backup` marks its copies.
+CREATE VIEW unstuck_home AS SELECT 'here' AS home;
+INSERT INTO unstuck_pause (paused_at, home) SELECT unixepoch() * 1000, home FROM unstuck_home;
 
 CREATE TABLE unstuck_claims (
     resource TEXT PRIMARY KEY,

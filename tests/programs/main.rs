@@ -1,11 +1,13 @@
 //! Black-box tests of the `unstuck` program.
 
+mod backup;
 mod contract;
 mod demo;
 mod doctor;
 mod https;
 mod orders;
 mod outbox;
+mod pgbouncer;
 mod schedule;
 mod startup;
 mod stripe_sdk;

@@ -8,6 +8,7 @@ mod demo;
 mod desktop;
 mod outbox;
 mod profiles;
+mod pause;
 mod schedule;
 mod shell;
 mod support;

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser};
 use unstuck_core::item::{Kind, Verb};
+use unstuck_core::system::EVERYTHING;
 
 use crate::filter::Filter;
 
@@ -82,10 +83,12 @@ pub enum Subcommand {
     Wrap(crate::wrap::Wrap),
     #[command(name = unstuck_core::schedule::warden::SUBCOMMAND, hide = true)]
     Warden,
-    /// Stop working on a destination or an activity
-    Pause(Target),
+    /// Stop working on everything, or on one destination or activity
+    Pause(Scope),
     /// Carry on after a pause
-    Resume(Target),
+    Resume(Scope),
+    /// Copy a SQLite database to a new file while it is in use. The copy starts paused
+    Backup { file: PathBuf },
     /// Remove a destination or an activity that no config has any more
     Forget(Target),
     /// Mark an alert as seen
@@ -199,6 +202,26 @@ pub struct Target {
 
     #[command(flatten)]
     pub sending: Sending,
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// destination or activity [default: everything]
+    #[arg(value_parser = kind, requires = "id")]
+    kind: Option<Kind>,
+
+    #[arg(value_name = "NAME", value_parser = pasted)]
+    id: Option<String>,
+
+    #[command(flatten)]
+    sending: Sending,
+}
+
+impl From<Scope> for Target {
+    fn from(Scope { kind, id, sending }: Scope) -> Self {
+        let (kind, id) = kind.zip(id).unwrap_or_else(|| (Kind::System, EVERYTHING.into()));
+        Self { kind, id, sending }
+    }
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod agent;
 mod arguments;
 mod attention;
+mod backup;
 mod bulk;
 mod command;
 mod demo;
@@ -99,8 +100,9 @@ async fn run(mut arguments: Arguments, files: Files, output: Output) -> Result<E
         Subcommand::Trigger(trigger) => trigger::run(&client()?, trigger).await?,
         Subcommand::Wrap(wrap) => return Ok(wrap.run(arguments.config).await),
         Subcommand::Warden => unreachable!("it is served without a runtime"),
-        Subcommand::Pause(target) => return command::run(&client()?, Verb::Pause, target).await,
-        Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target).await,
+        Subcommand::Pause(target) => return command::run(&client()?, Verb::Pause, target.into()).await,
+        Subcommand::Resume(target) => return command::run(&client()?, Verb::Resume, target.into()).await,
+        Subcommand::Backup { file } => backup::run(&config()?, &file, output).await?,
         Subcommand::Forget(target) => return command::run(&client()?, Verb::Forget, target).await,
         Subcommand::Acknowledge(target) => return bulk::run(&client()?, Verb::Acknowledge, target).await,
         Subcommand::Snooze(target) => return bulk::run(&client()?, Verb::Snooze, target).await,

@@ -29,6 +29,8 @@ pub mod commands;
 
 pub mod bulk;
 
+pub mod system;
+
 pub mod agent;
 pub mod api;
 pub mod doctor;

@@ -101,6 +101,7 @@ export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
   | { "kind": "pair" } & Detail<PairFacts, null>
   | { "kind": "alert" } & Detail<AlertFacts, null>
   | { "kind": "bulk" } & Detail<BulkFacts, BulkMore>
+  | { "kind": "system" } & Detail<null, null>
   | { "kind": "approval" } & Detail<ApprovalFacts, null>;
 
 export type AnyItem = { "kind": "run" } & Item<RunFacts>
@@ -113,6 +114,7 @@ export type AnyItem = { "kind": "run" } & Item<RunFacts>
   | { "kind": "pair" } & Item<PairFacts>
   | { "kind": "alert" } & Item<AlertFacts>
   | { "kind": "bulk" } & Item<BulkFacts>
+  | { "kind": "system" } & Item<null>
   | { "kind": "approval" } & Item<ApprovalFacts>;
 
 /**
@@ -477,6 +479,7 @@ export type Kind = "run"
   | "pair"
   | "alert"
   | "bulk"
+  | "system"
   | "approval";
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
@@ -843,7 +846,11 @@ local_alerts: Array<Problem>,
 /**
  * The open alerts, newest first. Absent when the database cannot be read.
  */
-alerts: Array<Item<AlertFacts>> | null, agent_alive: boolean, can_start_agent: boolean,
+alerts: Array<Item<AlertFacts>> | null,
+/**
+ * Whether everything is paused. Absent when the database cannot be read.
+ */
+system: Item<null> | null, agent_alive: boolean, can_start_agent: boolean,
 /**
  * Present in the demo.
  */

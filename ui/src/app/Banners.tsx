@@ -7,6 +7,7 @@ import { ask } from "../api/client";
 import { useNow, useStaleSince } from "../api/clock";
 import type { Situation, Tone } from "../api/generated";
 import { refreshEverything } from "../api/queries";
+import { SystemButton } from "../commands/SystemButton";
 import { moment } from "../parts/format";
 import { SEVERITY_TONES, ToneIcon } from "../parts/State";
 import { CreateTables } from "../setup/CreateTables";
@@ -25,6 +26,11 @@ export function Banners({ situation }: { situation: Situation }) {
           {problem.key === "database" && <CreateTables database={situation.database} />}
         </Banner>
       ))}
+      {situation.system?.state === "paused" && (
+        <Banner tone={situation.system.tone} title="Everything is paused" detail={situation.system.why ?? ""}>
+          <SystemButton system={situation.system} verb="resume" />
+        </Banner>
+      )}
       <Stale />
     </div>
   );

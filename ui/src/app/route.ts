@@ -50,6 +50,7 @@ export const HOMES: Record<Kind, Screen> = {
   finding: "findings",
   pair: "support",
   alert: "alerts",
+  system: "agents",
   approval: "approvals",
   bulk: "bulks",
 };

@@ -34,6 +34,8 @@ export function Particulars({ item }: { item: AnyDetail }): ReactElement {
       return <SideBySide charges={[item.facts.earlier, item.facts.later]} />;
     case "bulk":
       return <BulkDetail item={item} />;
+    case "system":
+      return <></>;
     case "alert":
       return <AlertDetail item={item} />;
     case "approval":

@@ -1,7 +1,8 @@
 import { Bot } from "lucide-react";
 
 import type { Agent, AgentState, Tone } from "../api/generated";
-import { useLive } from "../api/queries";
+import { useLive, useSituation } from "../api/queries";
+import { SystemButton } from "../commands/SystemButton";
 import { capital, count } from "../parts/format";
 import { Heading } from "../parts/Heading";
 import { Empty, Loaded } from "../parts/Placeholder";
@@ -14,9 +15,12 @@ const MOST_LINES = 10;
 
 export function Agents() {
   const agents = useLive({ type: "agents" });
+  const situation = useSituation();
   return (
     <>
-      <Heading title="Agents" />
+      <Heading title="Agents">
+        <SystemButton system={situation.data?.system} verb="pause" />
+      </Heading>
       <div className="scroll">
         <Loaded query={agents}>
           {(agents) => (agents.length > 0 ? <Table agents={agents} /> : <None />)}

@@ -48,6 +48,7 @@ fn definitions(config: &Config) -> Result<Vec<Definition>> {
 pub async fn join(worker: &Worker, name: &str) -> Result<()> {
     let config = &worker.config;
     let mut tx = worker.store.write().await?;
+    crate::system::notice_restore(&mut tx).await?;
     presence::join(&mut tx, worker, name).await?;
     registry::register(&mut tx, &worker.id, &definitions(config)?).await?;
     outbox::register(&mut tx, config).await?;

@@ -49,6 +49,11 @@ async fn start_and_run(config: Config, options: Options, stopping: CancellationT
     worker.store.prepare().await?;
     super::join(&worker, &options.name).await?;
     tracing::info!("Agent {} is working on {database}", options.name);
+    if worker.store.is_pooled() {
+        tracing::info!(
+            "A connection pooler is in between, so work is polled for and no statement is kept prepared"
+        );
+    }
 
     let flags: Vec<_> = loops.iter().map(|each| (each.name(), Flag::default())).collect();
     let watchdog = Watchdog::start(flags.clone(), limit, options, database);

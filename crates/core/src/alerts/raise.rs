@@ -8,6 +8,7 @@ use crate::config::AlertSettings;
 use crate::item::{Category, Problem};
 use crate::store::{Db, Tx, sql};
 use crate::time::Timestamp;
+use crate::worker::pause::Pause;
 use crate::worker::{Loop, Worker, presence, registry};
 use crate::{Result, orders, outbox, schedule};
 
@@ -74,6 +75,7 @@ impl Loop for Raiser {
 
 async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
     let mut problems = presence::problems(db).await?;
+    problems.extend(Pause::read(db).await?.problem());
     problems.extend(Category::Outbox.of(outbox::problems(db, settings).await?));
     problems.extend(Category::Schedule.of(schedule::problems(db, settings).await?));
     problems.extend(orders::problems(db).await?);

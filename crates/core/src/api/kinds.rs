@@ -127,6 +127,7 @@ kinds! {
     Pair(orders::Pairs, orders::PairFacts, ()),
     Alert(Alerts, AlertFacts, ()),
     Bulk(bulk::Bulks, bulk::BulkFacts, bulk::BulkMore),
+    System(crate::system::System, (), ()),
     Approval(Approvals, ApprovalFacts, ()),
 }
 

@@ -8,6 +8,7 @@ use super::{Api, Fault};
 use crate::alerts::{AlertFacts, Alerts};
 use crate::item::{Category, Item, ListQuery, Problem, Severity, Work};
 use crate::store::Engine;
+use crate::system::System;
 use crate::worker::presence;
 use crate::{ErrorCode, Result};
 
@@ -20,6 +21,8 @@ pub struct Situation {
     pub local_alerts: Vec<Problem>,
     /// The open alerts, newest first. Absent when the database cannot be read.
     pub alerts: Option<Vec<Item<AlertFacts>>>,
+    /// Whether everything is paused. Absent when the database cannot be read.
+    pub system: Option<Item<()>>,
     pub agent_alive: bool,
     pub can_start_agent: bool,
     /// Present in the demo.
@@ -31,7 +34,7 @@ pub(super) async fn situation(api: &Api) -> Situation {
         let mut db = api.read().await?;
         let open = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::in_state("open") };
         let alerts = Alerts::list(&mut db, &open).await?.items;
-        Result::<_>::Ok((alerts, presence::any_alive(&mut db).await?))
+        Result::<_>::Ok((alerts, System::read(&mut db).await?, presence::any_alive(&mut db).await?))
     };
     let read = read.await;
     let supervision = api.host.supervision();
@@ -51,7 +54,7 @@ pub(super) async fn situation(api: &Api) -> Situation {
                 Problem::new("database", Severity::Critical, title, &error.message).under(Category::Database),
             );
         }
-        Ok((_, false)) if !starting => {
+        Ok((.., false)) if !starting => {
             let cause = last_crash.map(|crash| format!(" {}.", crash.cause)).unwrap_or_default();
             let detail = format!("Nothing is delivered, run or reconciled until one starts.{cause}");
             local_alerts.push(Problem::new(AGENT_GONE, Severity::Critical, "No agent is running", detail));
@@ -62,8 +65,9 @@ pub(super) async fn situation(api: &Api) -> Situation {
         database: api.store.location().to_string(),
         engine: api.store.engine(),
         local_alerts,
-        agent_alive: matches!(read, Ok((_, true))),
-        alerts: read.ok().map(|(alerts, _)| alerts),
+        agent_alive: matches!(read, Ok((.., true))),
+        system: read.as_ref().ok().map(|(_, system, _)| system.clone()),
+        alerts: read.ok().map(|(alerts, ..)| alerts),
         can_start_agent: api.host.can_start_agent(),
         faults: api.host.faults(),
     }

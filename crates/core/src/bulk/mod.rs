@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 pub use items::{BulkFacts, BulkMore, Bulks};
 pub use preview::{Seen, Selection, preview};
 pub use record::{BulkState, Skipped};
-pub use steps::{Finisher, carry_out, step};
+pub use steps::{Finisher, carry_out, step, stop_all};
 
 /// Short, and the same in every release.
 pub fn digest(text: &str) -> String {

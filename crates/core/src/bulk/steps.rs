@@ -86,6 +86,15 @@ pub async fn step(store: &Store, id: i64) -> Result<bool> {
     tx.commit().await.map(|()| more)
 }
 
+/// Ends every bulk that is running. `why` is a sentence.
+pub async fn stop_all(tx: &mut Tx, why: &str) -> Result<()> {
+    let running = sql("SELECT * FROM unstuck_bulks WHERE state = 'running' ORDER BY id @lock");
+    for bulk in running.all::<Bulk>(tx).await? {
+        end(tx, &bulk, BulkState::Stopped, format!("{why} {}", bulk.report())).await?;
+    }
+    Ok(())
+}
+
 pub(super) async fn end(tx: &mut Tx, bulk: &Bulk, state: BulkState, report: String) -> Result<()> {
     let ending =
         sql("UPDATE unstuck_bulks SET state = $2, version = version + 1, moved_at = @now WHERE id = $1");

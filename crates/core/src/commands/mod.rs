@@ -11,6 +11,7 @@ pub use log::Command;
 
 use crate::item::{CommandState, Instruction, Item, Kind, Outcome, Verb, Work, outcome};
 use crate::store::Tx;
+use crate::worker::pause::Pause;
 use crate::worker::presence;
 use crate::{Error, ErrorCode, Result};
 
@@ -98,7 +99,7 @@ async fn decide<W: Work>(
     command_id: i64,
     gate: Option<&dyn Gate>,
 ) -> Result<Outcome> {
-    let outcome = if request.verb == Verb::Note {
+    let mut outcome = if request.verb == Verb::Note {
         Outcome::done("Noted.")
     } else if let Some(objection) = objection::<W>(tx, item, request).await? {
         Outcome::refused(objection)
@@ -113,6 +114,11 @@ async fn decide<W: Work>(
             None => W::apply(tx, item, &instruction).await?,
         }
     };
+    let needs_agent =
+        outcome.state == CommandState::Accepted && !matches!(request.kind, Kind::Bulk | Kind::System);
+    if needs_agent && Pause::read(tx).await?.paused {
+        outcome.detail += " Everything is paused, so any outside effect waits for `unstuck resume`.";
+    }
     outcome::append(tx, command_id, &outcome).await?;
     Ok(outcome)
 }

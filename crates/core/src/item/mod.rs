@@ -37,6 +37,8 @@ text_enum! {
         Alert = "alert",
         /// One command for many items.
         Bulk = "bulk",
+        /// Unstuck as a whole. Its one item is `everything`.
+        System = "system",
         /// A command that waits for a second person.
         Approval = "approval",
     }

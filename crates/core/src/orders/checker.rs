@@ -18,12 +18,15 @@ const ORDERS_IN_A_ROUND: i64 = 50;
 /// Some shops write the order only once it has been paid.
 const PAID_BEFORE_THE_ORDER: Duration = Duration::from_secs(600);
 const IDLE: Duration = Duration::from_secs(1);
+/// Leaves out every order that `wants_attempts_closed`, so that in a pause the others are still checked.
+const ONLY_READS: &str = r#"progress NOT LIKE '%"closing":"%' AND progress NOT LIKE '%"may_refund":true%'"#;
 
 pub async fn pass(link: &Link) -> Result<Duration, Snag> {
     let (ledger, now) = link.ledger().await?;
     let until = if ledger.budget.allows_reading(now) { now } else { AT_ONCE };
-    let due =
-        table::matching("check_at <= $1 ORDER BY check_at LIMIT $2").bind(until).bind(ORDERS_IN_A_ROUND);
+    let allowed = if link.worker.may_act() { "true" } else { ONLY_READS };
+    let due = table::matching(&format!("check_at <= $1 AND {allowed} ORDER BY check_at LIMIT $2"));
+    let due = due.bind(until).bind(ORDERS_IN_A_ROUND);
     let mut orders: Vec<Order> = due.all(&mut link.worker.store.read().await?).await?;
     let Some(first) = orders.first() else { return Ok(IDLE) };
     if first.check_at == Some(AT_ONCE) {

@@ -205,6 +205,16 @@ impl Order {
         self.progress.moved_at.unwrap_or(self.created_at)
     }
 
+    /// Keeps the time before `start` from counting against its retry window and `stuck_after`.
+    pub fn count_from(&mut self, start: Timestamp) {
+        if self.moved_at() < start {
+            self.progress.moved_at = Some(start);
+        }
+        if let Some(failing) = &mut self.progress.failing {
+            failing.since = failing.since.max(start);
+        }
+    }
+
     /// Why it may have a payment, although the last check found none.
     pub fn doubt(&self) -> Option<&'static str> {
         let money = &self.progress.money;

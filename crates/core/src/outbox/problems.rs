@@ -7,9 +7,10 @@ use crate::config::AlertSettings;
 use crate::item::{Kind, ListQuery, Problem, Severity, Work};
 use crate::store::{Db, sql};
 use crate::time::in_words;
+use crate::worker::pause::Pause;
 
 pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
-    let now = db.now().await?;
+    let pause = Pause::read(db).await?;
     let stuck: Vec<(String, i64, String)> =
         sql("SELECT destination, count(*), min(last_error) FROM unstuck_deliveries
          WHERE state = 'stuck' AND state <> 'pending' GROUP BY destination")
@@ -31,9 +32,9 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Probl
     let every = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
     for destination in Destinations::list(db, &every).await?.items {
         let (name, facts) = (&destination.id, &destination.facts);
-        let age = facts.oldest_at.map_or(Duration::ZERO, |oldest| now.since(oldest));
+        let age = facts.oldest_at.map_or(Duration::ZERO, |oldest| pause.waited(oldest));
         let problem = if facts.backlog > 0
-            && facts.down_since.is_some_and(|since| now.since(since) >= settings.destination_down_for.0)
+            && facts.down_since.is_some_and(|since| pause.now.since(since) >= settings.destination_down_for.0)
         {
             let next = match destination.state.as_str() {
                 "paused" => "It is paused: resume it when it is back",

@@ -161,6 +161,13 @@ impl Link {
         order_id: &str,
         references: &[String],
     ) -> Result<Option<String>, Snag> {
+        if !self.worker.may_act() {
+            return Err(Error::new(
+                ErrorCode::Superseded,
+                "Unpaid attempts are not closed in a pause or without a lease",
+            )
+            .into());
+        }
         let closing = match self.provider().await?.close_attempts(order_id, references).await {
             Err(Failure::Refused { cause }) => return Ok(Some(cause)),
             answer => answer?,

@@ -65,6 +65,9 @@ impl From<Json<Plan>> for Plan {
 pub const COLUMNS: &str = "a.name, a.version, a.paused, a.next_at, a.wake_at, a.pruned_until,
     (SELECT summary FROM unstuck_definitions d WHERE d.kind = 'activity' AND d.name = a.name) AS plan";
 
+/// A condition that the activity `a` is watched, from the last word that `register` puts in its timing.
+pub const WATCHED: &str = "a.timing LIKE '% true'";
+
 pub fn definitions(config: &Config) -> Result<Vec<Definition>> {
     config.activities.iter().map(definition).collect()
 }

@@ -15,6 +15,8 @@ use crate::worker::{Claim, claim};
 
 /// A stopped agent's commands are killed as its process ends, which may be just after it is recorded.
 const DYING_TIME: Duration = Duration::from_secs(1);
+/// Keeps a step that is due, and may not begin, from being looked at without a break.
+const HELD_BACK: Duration = Duration::from_secs(1);
 
 /// A step that has been recorded as running, and must now be carried out.
 pub struct Begun {
@@ -32,7 +34,8 @@ pub struct Ended {
     pub ending: Ending,
 }
 
-/// Takes `wanted` activities if they are free. With `may_begin` off, it only records.
+/// Takes `wanted` activities if they are free. With `may_begin` off, it only records, and notes the times
+/// that watched activities have missed.
 pub async fn dispatch(
     tx: &mut Tx,
     agent_id: &str,
@@ -69,9 +72,12 @@ pub async fn dispatch(
     })
     .await?;
 
-    let able =
-        if may_begin { able(tx, agent_id, claims.keys().cloned().collect()).await? } else { HashSet::new() };
+    let mut able = able(tx, agent_id, claims.keys().cloned().collect()).await?;
+    able.retain(|name| {
+        may_begin || desk.activities.get(name).is_some_and(|(each, _)| each.plan.rules.watched)
+    });
     desk.make_due_runs(tx, &able).await?;
+    able.retain(|_| may_begin);
     let mut begun = Vec::new();
     for run in desk.begin_steps(agent_id, &able) {
         let last_good = if run.step == Step::Fallback { run::last_good(tx, &run).await? } else { None };
@@ -85,7 +91,7 @@ pub async fn dispatch(
         let runs: Vec<_> = begun.iter().map(|step| &step.run).collect();
         steps::begin(tx, &runs, &format!("agent {name}"), now).await?;
     }
-    desk.close(tx, now).await?;
+    desk.close(tx, if may_begin { now } else { now + HELD_BACK }).await?;
     if !claims.is_empty() {
         claim::revoke(tx, claims.into_values().map(|claim| claim.resource)).await?;
     }

@@ -10,6 +10,7 @@ use crate::config::AlertSettings;
 use crate::item::{Kind, Problem, Severity};
 use crate::store::{Db, sql};
 use crate::time::{Timestamp, in_words};
+use crate::worker::pause::Pause;
 
 /// Past this many activities with the same kind of trouble, the rest share one problem.
 const MOST_APART: usize = 20;
@@ -29,7 +30,8 @@ struct Group {
 }
 
 pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
-    let now = db.now().await?;
+    let pause = Pause::read(db).await?;
+    let now = pause.now;
     let mut problems = Vec::new();
     let until_later = |state: RunState, later: &str| {
         format!(
@@ -44,7 +46,12 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Probl
     let conditions = [
         format!("r.state IN {NEEDS_PERSON}"),
         until_later(RunState::Stale, "'succeeded'"),
-        until_later(RunState::Skipped, &not_skipped.join(", ")),
+        format!(
+            "{} AND coalesce(r.first_missed, r.scheduled_at) NOT BETWEEN {} AND {}",
+            until_later(RunState::Skipped, &not_skipped.join(", ")),
+            pause.paused_at.0,
+            pause.resumed_at.0
+        ),
         "r.state = 'running' AND r.agent_id IS NULL AND (r.limit_at < @now OR r.error IS NOT NULL)".into(),
     ];
     let grouped = conditions.map(|condition| {
@@ -74,7 +81,9 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Probl
         }
     }
     problems.extend(stalls(db).await?);
-    problems.extend(overdue(db, now, settings.run_overdue_after.0).await?);
+    if pause.waited(Timestamp(0)) > settings.run_overdue_after.0 {
+        problems.extend(overdue(db, now, settings.run_overdue_after.0).await?);
+    }
     Ok(problems)
 }
 

@@ -8,6 +8,7 @@ use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::mpsc;
 
 use super::TOPIC;
+use super::activity::WATCHED;
 use super::dispatch::{self, ABLE, Begun, Ended};
 use super::execute::{Control, Executor, Tenure, Tree};
 use super::run::{Run, RunState, UNDER_WAY};
@@ -82,8 +83,9 @@ impl Scheduler {
         );
         let under_way: Vec<Run> = sql(under_way).bind(&*self.worker.id).all(&mut db).await?;
         let now = db.now().await?;
+        let allowed = if self.worker.may_act() { "true" } else { WATCHED };
         let soon = format!(
-            "SELECT name, wake_at FROM unstuck_activities a WHERE wake_at <= @now + $2 AND {ABLE} AND NOT EXISTS
+            "SELECT name, wake_at FROM unstuck_activities a WHERE wake_at <= @now + $2 AND {allowed} AND {ABLE} AND NOT EXISTS
                (SELECT 1 FROM unstuck_runs r WHERE r.activity = a.name AND r.state IN {UNDER_WAY} AND r.agent_id IS NOT NULL)
              ORDER BY wake_at LIMIT {BATCH}"
         );
@@ -146,7 +148,7 @@ impl Scheduler {
         let mut tx = self.worker.store.write().await?;
         let mut begun = Vec::new();
         if !(self.ended.is_empty() && wanted.is_empty()) {
-            let may_begin = may_begin && !tenure.is_over();
+            let may_begin = may_begin && !tenure.is_over() && self.worker.may_act();
             begun = dispatch::dispatch(&mut tx, &self.worker.id, &self.ended, wanted, may_begin).await?;
         }
         steps::keep_output(&mut tx, unsaved.iter().map(|(id, output)| (*id, output.text.clone())).collect())

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::item::{Outcome, outcome};
 use crate::store::Tx;
 use crate::time::{Timestamp, in_words};
+use crate::worker::pause::Pause;
 
 /// A check changes nothing, so one that is cut short is repeated. The limit is for a check that is
 /// itself what kills the agent.
@@ -18,6 +19,9 @@ pub async fn settle(tx: &mut Tx, run: &mut Run, plan: &Plan, ending: &Ending, no
         true => run::last_good(tx, run).await?.and_then(|good| good.ended_at),
         false => None,
     };
+    if let Some(since) = &mut run.failing_since {
+        *since = Pause::read(tx).await?.resumed_at.max(*since);
+    }
     let answer = run.end_step(ending, &Circumstances { plan, now, last_good });
     match run.command_id.take_if(|_| run.state != RunState::Waiting) {
         Some(command_id) => outcome::append(tx, command_id, &answer).await,

@@ -127,7 +127,9 @@ impl Connection {
         let connecting = async {
             Ok(match &self.location {
                 Location::Postgres(url) => {
-                    let mut options = PgConnectOptions::from_url(url)?.application_name("unstuck");
+                    // PgBouncer turns away a client that names `extra_float_digits`.
+                    let mut options =
+                        PgConnectOptions::from_url(url)?.application_name("unstuck").extra_float_digits(None);
                     if let Some(password) = &self.password {
                         options = options.password(password.expose_secret());
                     }

@@ -51,18 +51,40 @@ impl Db {
         self.script(statement).await
     }
 
-    pub(super) fn allow(&mut self, timeout: Duration) {
+    pub(crate) fn allow(&mut self, timeout: Duration) {
         self.timeout = timeout;
     }
 
     pub(super) async fn execute(&mut self, text: String, arguments: AnyArguments) -> Result<u64> {
-        let query = sqlx::query_with(AssertSqlSafe(text), arguments);
-        Ok(self.timed(|connection| Box::pin(query.execute(connection))).await?.rows_affected())
+        let query = sqlx::query_with(AssertSqlSafe(text), arguments).persistent(!self.store.is_pooled());
+        Ok(self.prepared(|connection| Box::pin(query.execute(connection))).await?.rows_affected())
     }
 
     pub(super) async fn fetch(&mut self, text: String, arguments: AnyArguments) -> Result<Vec<AnyRow>> {
-        let query = sqlx::query_with(AssertSqlSafe(text), arguments);
-        self.timed(|connection| Box::pin(query.fetch_all(connection))).await
+        let query = sqlx::query_with(AssertSqlSafe(text), arguments).persistent(!self.store.is_pooled());
+        self.prepared(|connection| Box::pin(query.fetch_all(connection))).await
+    }
+
+    /// Preparing and running are two exchanges. Outside a transaction, a pooler may send the second to
+    /// another server connection, where it would run somebody else's statement.
+    async fn prepared<T>(
+        &mut self,
+        run: impl FnOnce(&mut AnyConnection) -> BoxFuture<'_, sqlx::Result<T>>,
+    ) -> Result<T> {
+        if self.in_transaction || !self.store.is_pooled() {
+            return self.timed(run).await;
+        }
+        self.begin(self.engine().begin_write(Plans::Usual)).await?;
+        let answer = self.timed(run).await;
+        // After a failed statement, COMMIT rolls back.
+        let ended = self.commit().await;
+        answer.and_then(|answer| ended.map(|()| answer))
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        self.script("COMMIT").await?;
+        self.in_transaction = false;
+        Ok(())
     }
 
     /// Runs several statements, with no parameters, in one round trip.
@@ -124,9 +146,7 @@ impl Tx {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        self.0.script("COMMIT").await?;
-        self.0.in_transaction = false;
-        Ok(())
+        self.0.commit().await
     }
 }
 

@@ -5,6 +5,7 @@
 //! | `@now` | The database's clock, in milliseconds |
 //! | `@lock` | Locks the selected rows until the transaction ends |
 //! | `@lock_or_skip` | The same, passing over rows that are locked already |
+//! | `@share` | Keeps others from taking `@lock` on the selected rows, and from nothing else |
 //! | `@bytes(column)` | A text column's bytes, even if SQLite was given invalid UTF-8 |
 //! | `@batch` | A table named `batch`, made of the columns given to `Query::ints` and `Query::texts` |
 //! | `@in(column)` | Follows an expression: it is among the values of that batch column |
@@ -84,6 +85,10 @@ impl Engine {
             (Self::Postgres, false) => "FOR UPDATE",
             (Self::Postgres, true) => "FOR UPDATE SKIP LOCKED",
         }
+    }
+
+    pub(super) fn share(self) -> &'static str {
+        if self == Self::Postgres { "FOR KEY SHARE" } else { "" }
     }
 
     pub(super) fn bytes(self, column: &str) -> String {

@@ -6,12 +6,13 @@ mod column;
 mod connection;
 mod dialect;
 mod location;
+mod pooler;
 mod query;
 pub mod schema;
 mod wakeups;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use sqlx::any::AnyPoolOptions;
@@ -45,13 +46,15 @@ struct Shared {
     /// SQLite has one writer, and its own waiting is a sleep loop. Queue this process's writers instead.
     sqlite_writer: Arc<Semaphore>,
     clock_skew: AtomicI64,
+    pooled: Arc<AtomicBool>,
 }
 
 impl Store {
     /// Connects on first use, and creates nothing.
     pub fn lazy(location: Location) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let engine = location.engine();
+        let (engine, pooled) = (location.engine(), Arc::<AtomicBool>::default());
+        let found_pooled = pooled.clone();
         let pool = AnyPoolOptions::new()
             .max_connections(CONNECTIONS)
             .acquire_timeout(CONNECT_TIMEOUT)
@@ -67,11 +70,11 @@ impl Store {
                     Ok(true)
                 })
             })
-            .after_connect(move |connection, _| Box::pin(set_up(connection, engine)))
+            .after_connect(move |connection, _| Box::pin(set_up(connection, engine, found_pooled.clone())))
             .connect_lazy(location.url().as_str())
             .map_err(|error| Error::config(format!("The database address is not valid: {error}")))?;
         let sqlite_writer = Arc::new(Semaphore::new(1));
-        Ok(Self(Arc::new(Shared { pool, location, sqlite_writer, clock_skew: AtomicI64::new(0) })))
+        Ok(Self(Arc::new(Shared { pool, location, sqlite_writer, clock_skew: AtomicI64::new(0), pooled })))
     }
 
     /// Opens a database whose tables are exactly this program's, and changes nothing.
@@ -95,6 +98,11 @@ impl Store {
 
     pub fn engine(&self) -> Engine {
         self.0.location.engine()
+    }
+
+    /// Whether a pooler such as PgBouncer is in between. It is known from the first connection on.
+    pub fn is_pooled(&self) -> bool {
+        self.0.pooled.load(Ordering::Relaxed)
     }
 
     /// A connection on which each statement sees the latest commit. Do not hold it while taking another.
@@ -146,7 +154,7 @@ impl Store {
     async fn probe(&self) -> Result<()> {
         let connecting = async {
             let mut connection = AnyConnection::connect(&self.location().url()).await?;
-            set_up(&mut connection, self.engine()).await?;
+            set_up(&mut connection, self.engine(), self.0.pooled.clone()).await?;
             connection.close().await
         };
         match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
@@ -163,7 +171,7 @@ impl Store {
             sqlx::Error::PoolTimedOut => self.silent_for(CONNECT_TIMEOUT),
             sqlx::Error::Io(_) | sqlx::Error::Tls(_) => self.unreachable(&plain(&error)),
             sqlx::Error::Database(cause) if cause.code().is_some_and(|code| away(&code)) => {
-                self.unreachable(cause.message())
+                self.unreachable(&plain(&error))
             }
             _ => Error::fault(format!("The database at {} reports: {}", self.location(), plain(&error))),
         }
@@ -181,7 +189,10 @@ impl Store {
     }
 }
 
-async fn set_up(connection: &mut AnyConnection, engine: Engine) -> sqlx::Result<()> {
+async fn set_up(connection: &mut AnyConnection, engine: Engine, pooled: Arc<AtomicBool>) -> sqlx::Result<()> {
+    if engine == Engine::Postgres {
+        pooled.fetch_or(pooler::is_between(connection).await?, Ordering::Relaxed);
+    }
     if let Some(setup) = engine.session_setup() {
         sqlx::Executor::execute(connection, setup).await?;
     }
@@ -190,7 +201,7 @@ async fn set_up(connection: &mut AnyConnection, engine: Engine) -> sqlx::Result<
 
 fn plain(error: &sqlx::Error) -> String {
     match error {
-        sqlx::Error::Database(cause) => cause.message().to_owned(),
+        sqlx::Error::Database(cause) => pooler::advised(cause.message()),
         sqlx::Error::Io(cause) => cause.to_string(),
         other => other.to_string(),
     }

@@ -100,6 +100,7 @@ impl Query {
                 "now" => db.now_sql(),
                 "lock" => engine.lock(false).to_owned(),
                 "lock_or_skip" => engine.lock(true).to_owned(),
+                "share" => engine.share().to_owned(),
                 "bytes" => engine.bytes(argument()),
                 "in" => {
                     let wanted = argument();

@@ -12,6 +12,9 @@ use crate::Result;
 
 pub(super) const CHANNEL: &str = "unstuck";
 const SQLITE_POLL: Duration = Duration::from_millis(40);
+/// Changes with every transaction that writes anywhere on the server.
+const ANY_COMMIT: &str = "SELECT hashtextextended(CAST(txid_current_snapshot() AS TEXT), 0)";
+const POOLER_POLL: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Default)]
 pub struct Wakeups(Arc<Mutex<HashMap<String, watch::Sender<()>>>>);
@@ -32,8 +35,9 @@ impl Wakeups {
     pub async fn follow(self, store: Store) {
         loop {
             let ended = match store.engine() {
+                Engine::Postgres if store.is_pooled() => Ok(self.poll(&store, ANY_COMMIT, POOLER_POLL).await),
                 Engine::Postgres => tokio::time::timeout(CONNECTION_LIFE, self.listen(&store)).await,
-                Engine::Sqlite => Ok(self.poll(&store).await),
+                Engine::Sqlite => Ok(self.poll(&store, "PRAGMA data_version", SQLITE_POLL).await),
             };
             if let Ok(Err(error)) = ended {
                 tracing::debug!("Wake-ups paused: {error}");
@@ -55,16 +59,16 @@ impl Wakeups {
         ended.map_err(|error| store.explain(error))
     }
 
-    /// SQLite has no notifications, but `data_version` changes whenever another connection commits.
-    async fn poll(&self, store: &Store) -> Result<()> {
+    /// Without notifications: wakes every loop when `stamp` shows that another connection has committed.
+    async fn poll(&self, store: &Store, stamp: &'static str, every: Duration) -> Result<()> {
         let mut db = store.read().await?;
         let mut seen = 0;
         loop {
-            let version: i64 = sql("PRAGMA data_version").value(&mut db).await?;
+            let version: i64 = sql(stamp).value(&mut db).await?;
             if std::mem::replace(&mut seen, version) != version {
                 self.topics().values().for_each(|subscribers| subscribers.send_replace(()));
             }
-            tokio::time::sleep(SQLITE_POLL).await;
+            tokio::time::sleep(every).await;
         }
     }
 

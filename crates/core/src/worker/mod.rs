@@ -2,6 +2,7 @@
 
 pub mod claim;
 pub mod lanes;
+pub mod pause;
 pub mod presence;
 pub mod registry;
 
@@ -41,6 +42,12 @@ impl Worker {
             lease,
             warden: None,
         })
+    }
+
+    /// Ask just before starting any outside effect. Without a lease another agent may be doing the same
+    /// work, and this one would not hear of a pause.
+    pub fn may_act(&self) -> bool {
+        self.lease.allows_acting()
     }
 }
 

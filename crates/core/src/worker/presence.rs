@@ -1,12 +1,13 @@
 //! Which agents are alive. An agent has one lease, and all of its claims last as long as that does.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use ts_rs::TS;
 
 use super::Worker;
+use super::pause::{self, Pause};
 use crate::Result;
 use crate::item::{Problem, Severity};
 use crate::store::{Db, Tx, sql, text_enum};
@@ -23,17 +24,42 @@ pub const LIVE: &str = "(SELECT id FROM unstuck_agents WHERE lease_until > @now)
 
 /// This process's own view of its lease. It only says when to stop working: writes are guarded by claims.
 #[derive(Clone, Default)]
-pub struct Lease(Arc<Mutex<Option<Instant>>>);
+pub struct Lease(Arc<Mutex<Terms>>);
+
+#[derive(Default)]
+struct Terms {
+    renewed_at: Option<Instant>,
+    pause: Option<Pause>,
+}
 
 impl Lease {
     /// Zero once the lease may have run out.
     pub fn remaining(&self) -> Duration {
-        let renewed = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        renewed.map_or(Duration::ZERO, |renewed| LEASE.saturating_sub(renewed.elapsed()))
+        self.terms().renewed_at.map_or(Duration::ZERO, |renewed| LEASE.saturating_sub(renewed.elapsed()))
+    }
+
+    /// When the latest pause of everything ended.
+    pub fn resumed_at(&self) -> Timestamp {
+        self.terms().pause.as_ref().map_or(Timestamp(0), |pause| pause.resumed_at)
+    }
+
+    pub(super) fn allows_acting(&self) -> bool {
+        !self.remaining().is_zero() && self.terms().pause.as_ref().is_some_and(|pause| !pause.paused)
+    }
+
+    /// Obeys the pause as it stands, before the transaction tells others that this agent does.
+    async fn heed(&self, tx: &mut Tx) -> Result<Pause> {
+        let pause = Pause::hold(tx).await?;
+        self.terms().pause = Some(pause.clone());
+        Ok(pause)
     }
 
     fn renewed(&self, asked_at: Instant) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(asked_at);
+        self.terms().renewed_at = Some(asked_at);
+    }
+
+    fn terms(&self) -> MutexGuard<'_, Terms> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -63,6 +89,7 @@ pub struct Agent {
 }
 
 pub async fn join(tx: &mut Tx, worker: &Worker, name: &str) -> Result<()> {
+    let pause = worker.lease.heed(tx).await?;
     let forgotten = "lease_until < @now - $1";
     let old_offers = format!(
         "DELETE FROM unstuck_offers WHERE agent_id IN (SELECT id FROM unstuck_agents WHERE stopped = 1 OR {forgotten})"
@@ -70,32 +97,38 @@ pub async fn join(tx: &mut Tx, worker: &Worker, name: &str) -> Result<()> {
     sql(old_offers).bind(KEEP_STOPPED).execute(tx).await?;
     sql(format!("DELETE FROM unstuck_agents WHERE {forgotten}")).bind(KEEP_STOPPED).execute(tx).await?;
     let asked_at = Instant::now();
-    sql("INSERT INTO unstuck_agents (id, name, host, pid, started_at, seen_at, lease_until)
-         VALUES ($1, $2, $3, $4, @now, @now, @now + $5)")
+    sql("INSERT INTO unstuck_agents (id, name, host, pid, started_at, seen_at, lease_until, pause_version)
+         VALUES ($1, $2, $3, $4, @now, @now, @now + $5, $6)")
     .bind(&*worker.id)
     .bind(name)
     .bind(host_name())
     .bind(i64::from(std::process::id()))
     .bind(LEASE)
+    .bind(pause.version)
     .execute(tx)
     .await?;
     worker.lease.renewed(asked_at);
     Ok(())
 }
 
-/// False if this agent has been recorded as stopped, and must not go on.
+/// False if this agent has been recorded as stopped, or its database has been replaced by a restored
+/// copy. It must not go on.
 pub async fn renew(worker: &Worker) -> Result<bool> {
     let mut tx = worker.store.write().await?;
     let asked_at = Instant::now();
-    let renewal = sql(
-        "UPDATE unstuck_agents SET seen_at = @now, lease_until = @now + $2 WHERE id = $1 AND stopped = 0",
-    );
-    let renewed = renewal.bind(&*worker.id).bind(LEASE).execute(&mut tx).await? == 1;
-    tx.commit().await?;
-    if renewed {
-        worker.lease.renewed(asked_at);
+    let pause = worker.lease.heed(&mut tx).await?;
+    let renewal = sql("UPDATE unstuck_agents SET seen_at = @now, lease_until = @now + $2, pause_version = $3
+                       WHERE id = $1 AND stopped = 0");
+    let renewal = renewal.bind(&*worker.id).bind(LEASE).bind(pause.version);
+    if pause.transplanted || renewal.execute(&mut tx).await? == 0 {
+        return Ok(false);
     }
-    Ok(renewed)
+    tx.commit().await?;
+    worker.lease.renewed(asked_at);
+    if let Some(command_id) = pause.command_id {
+        pause::conclude(&worker.store, command_id).await?;
+    }
+    Ok(true)
 }
 
 /// Ends an agent's lease at once. False if it never joined, or has left already.

@@ -6,6 +6,7 @@ mod config;
 mod generated_types;
 mod orders;
 mod outbox;
+mod pause;
 mod payments;
 mod schedule;
 mod settings;

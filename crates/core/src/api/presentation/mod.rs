@@ -55,6 +55,7 @@ fn kind_under(field: &str) -> Option<Kind> {
         "destinations" => Kind::Destination,
         "orders" => Kind::Order,
         "payments" | "related" | "earlier" | "later" | "stays" | "extra" => Kind::Payment,
+        "system" => Kind::System,
         "findings" => Kind::Finding,
         "alerts" | "local_alerts" => Kind::Alert,
         _ => return None,

@@ -75,9 +75,15 @@ fn title(object: &Object, kind: Option<Kind>) -> String {
     let at = |pointer| object.get("facts").and_then(|facts| facts.pointer(pointer)?.as_str());
     let title = match kind {
         _ if is_group(object) => object["title"].as_str().map(str::to_owned),
-        Some(Kind::Run | Kind::Activity | Kind::Destination | Kind::Alert | Kind::Bulk | Kind::Approval) => {
-            object["title"].as_str().map(str::to_owned)
-        }
+        Some(
+            Kind::Run
+            | Kind::Activity
+            | Kind::Destination
+            | Kind::Alert
+            | Kind::Bulk
+            | Kind::System
+            | Kind::Approval,
+        ) => object["title"].as_str().map(str::to_owned),
         Some(Kind::Message) => at("/topic").map(str::to_owned),
         Some(Kind::Order | Kind::Payment) => at("/amount/text").map(str::to_owned),
         Some(Kind::Finding) => {

@@ -50,7 +50,7 @@ impl Caller {
         let (.., endpoint) =
             self.endpoints.iter().find(|(step, undo, _)| *step == call.step && *undo == call.undo)?;
         let _turn = tokio::time::timeout(STALE_AFTER, self.wire.acquire()).await.ok()?;
-        if self.worker.lease.remaining().is_zero() {
+        if !self.worker.may_act() {
             return None;
         }
         let key = HeaderValue::try_from(key(&order.id, call)).expect("hex is a valid header");

@@ -104,8 +104,7 @@ impl Runner {
     async fn take_up_due(&mut self) -> Result<Duration> {
         let most = (self.caller.flow.concurrency * IN_HAND_PER_CALL).max(FEWEST_IN_HAND);
         let room = most.saturating_sub(self.in_hand.len());
-        let may_work =
-            self.lanes.count() > 0 && self.next_lanes.is_none() && !self.worker.lease.remaining().is_zero();
+        let may_work = self.lanes.count() > 0 && self.next_lanes.is_none() && self.worker.may_act();
         if room < most / 4 || !may_work {
             return Ok(IDLE);
         }
@@ -197,6 +196,9 @@ impl Runner {
         self.plan.has_provider = payments::is_watched(&mut tx).await?;
         let (now, mut effects) = (tx.now().await?, Effects::default());
         for order in &mut orders {
+            if let News::Answer(_, Err(_)) = news[&order.id] {
+                order.count_from(self.worker.lease.resumed_at());
+            }
             let input = match news[&order.id] {
                 News::Answer(call, answer) => Input::Answer(call, answer),
                 _ => Input::Due,

@@ -22,7 +22,7 @@ pub(super) async fn record(
     lanes.hold(&mut tx).await?;
     let sent = if results.sent.is_empty() { 0 } else { record_sent(&mut tx, &results.sent).await? };
     if !results.failed.is_empty() {
-        record_failures(&mut tx, destination, &results.failed).await?;
+        record_failures(&mut tx, destination, &results.failed, worker.lease.resumed_at()).await?;
     }
     if !results.parked_keys.is_empty() {
         sql("UPDATE unstuck_deliveries SET state = 'held', parked_position = position
@@ -55,12 +55,19 @@ async fn record_sent(tx: &mut Tx, positions: &[i64]) -> Result<i64> {
     Ok(on_sent("DELETE FROM").execute(tx).await? as i64)
 }
 
-async fn record_failures(tx: &mut Tx, destination: &Destination, failures: &[FailedAttempt]) -> Result<()> {
+async fn record_failures(
+    tx: &mut Tx,
+    destination: &Destination,
+    failures: &[FailedAttempt],
+    resumed_at: Timestamp,
+) -> Result<()> {
     let clocks = sql(
         "SELECT @now, downtime + coalesce(@now - down_since, 0) FROM unstuck_destinations WHERE name = $1",
     );
     let (now, downtime): (Timestamp, i64) = clocks.bind(&*destination.name).one(tx).await?;
-    let since = |failure: &FailedAttempt| failure.failing_since.unwrap_or(now.0 - downtime);
+    let since = |failure: &FailedAttempt| {
+        failure.failing_since.unwrap_or(now.0 - downtime).max(resumed_at.0 - downtime)
+    };
     let next_attempts: Vec<_> = failures
         .iter()
         .map(|failure| {

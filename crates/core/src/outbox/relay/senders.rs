@@ -119,8 +119,8 @@ impl Shared {
         if state.generation != generation || state.paused || !state.buffer.has_ready() {
             return Err(None);
         }
-        // Without a lease, another agent may be sending these. The relay nudges again with each pass.
-        if self.worker.lease.remaining().is_zero() {
+        // The relay nudges again with each pass.
+        if !self.worker.may_act() {
             return Err(None);
         }
         state.gate.admit(Instant::now())?;

@@ -25,9 +25,12 @@ const FOLLOW_EVERY: Duration = Duration::from_secs(6 * 3600);
 
 /// Makes one attempt at the refund that has been due the longest.
 pub async fn pass(link: &Link) -> Result<Duration, Snag> {
+    let idle = Duration::from_secs(2);
+    if !link.worker.may_act() {
+        return Ok(idle);
+    }
     let next = table::matching("refund_due_at IS NOT NULL ORDER BY refund_due_at, id LIMIT 1");
     let next = table::fetch(&mut link.worker.store.read().await?, next).await?.pop();
-    let idle = Duration::from_secs(2);
     let Some((payment, refund)) = next.as_ref().and_then(|next| Some((next, next.active_refund()?))) else {
         return Ok(idle);
     };
@@ -63,6 +66,9 @@ async fn attempt(link: &Link, payment: &Payment, refund: &Refund) -> Result<(), 
         }
     }
 
+    if !link.worker.may_act() {
+        return Ok(());
+    }
     let (mut tx, now) = link.write().await?;
     (link.review)(&mut tx, vec![id.to_owned()]).await?;
     let Some(mut payment) = still_at(&mut tx, id, refund).await? else { return Ok(tx.commit().await?) };
@@ -76,7 +82,7 @@ async fn attempt(link: &Link, payment: &Payment, refund: &Refund) -> Result<(), 
     tx.commit().await?;
 
     // A process that was frozen here has only stale reasons to send.
-    if !link.is_held().await? {
+    if !(link.is_held().await? && link.worker.may_act()) {
         return Ok(());
     }
     let provider = link.provider().await?;

@@ -53,7 +53,7 @@ async fn without_a_retry_policy_a_failure_waits_for_a_person(db: TestDb) {
 
     rig.remove("input");
     rig.at("07T06:00:00").await;
-    assert_ne!(rig.problems().await[0].key, first.key, "a failure after a recovery notifies again");
+    assert!(rig.problems().await[0].occasion > first.occasion, "a failure after a recovery notifies again");
 }
 
 async fn the_check_decides_even_after_exit_code_0(db: TestDb) {
