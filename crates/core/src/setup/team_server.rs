@@ -79,6 +79,7 @@ fn away(error: &Error) -> Situation {
             Problem::new("server", Severity::Critical, title, detail).under(Category::Database),
         ],
         alerts: None,
+        system: None,
         agent_alive: false,
         can_start_agent: false,
         faults: None,
