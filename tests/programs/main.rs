@@ -1,6 +1,7 @@
 //! Black-box tests of the `unstuck` program.
 
 mod backup;
+mod alerts;
 mod contract;
 mod demo;
 mod doctor;

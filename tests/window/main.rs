@@ -6,6 +6,7 @@ mod access;
 mod alerts;
 mod demo;
 mod desktop;
+mod health;
 mod outbox;
 mod profiles;
 mod pause;

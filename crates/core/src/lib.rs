@@ -26,6 +26,7 @@ pub mod team;
 
 pub mod alerts;
 pub mod commands;
+pub mod health;
 
 pub mod bulk;
 

@@ -1,6 +1,7 @@
 //! The demo: a simulated shop and Stripe on loopback, with the real agent working on a database of its own.
 
 mod faults;
+mod history;
 mod opening;
 mod shop;
 pub mod stripe;

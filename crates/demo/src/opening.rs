@@ -52,6 +52,7 @@ pub async fn stage(shop: &Shop, api: &Api) -> Result<Opening> {
     for left in (1..=BACKLOG).rev() {
         shop::count_stock(&mut tx, MINUTE * 4 * left / BACKLOG).await?;
     }
+    crate::history::invent(&mut tx).await?;
     tx.commit().await?;
 
     api.host().start_agent(&shop.store)?;

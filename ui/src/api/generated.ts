@@ -420,6 +420,12 @@ export type FindingMore = {
  */
 payments: Array<Item<PaymentFacts>>, orders: Array<Item<OrderFacts>>, };
 
+export type Fixes = { actor: string, verb: Verb, kind: Kind,
+/**
+ * How many items it changed.
+ */
+count: number, last_at: Timestamp, };
+
 /**
  * Items of one kind, in one state and place, with one cause.
  */
@@ -484,6 +490,12 @@ export type Kind = "run"
 
 export type KindCounts = { kind: Kind, states: Array<StateCount>, };
 
+export type Levels = {
+/**
+ * Messages that are neither sent nor given up on.
+ */
+backlog: number, oldest_seconds: number, failing_messages: number, failed_runs: number, stuck_orders: number, money_at_risk: Array<Money>, };
+
 export type ListQuery = { state?: string | null,
 /**
  * An item's `cause`, exactly. Empty asks for items that have none.
@@ -517,6 +529,20 @@ export type LookupState = "not_asked"
   | "answered"
   | "failed"
   | "unavailable";
+
+/**
+ * The states that each count adds up, without the empty ones. Each is a list that a screen can open.
+ */
+export type Makeup = { backlog: Array<StateCount>, failing_messages: Array<StateCount>, failed_runs: Array<StateCount>, stuck_orders: Array<StateCount>, };
+
+/**
+ * The alerts that opened, or the commands that were sent, in one slot.
+ */
+export type Mark = { first_at: Timestamp, last_at: Timestamp, count: number,
+/**
+ * One of them, in words, and the item that it is about.
+ */
+label: string, kind: Kind, id: string, };
 
 export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, };
 
@@ -623,6 +649,12 @@ export type PaymentMore = { session_id: string | null, customer_id: string | nul
  */
 related: Array<Item<PaymentFacts>>, };
 
+export type Period = "hour"
+  | "day"
+  | "week"
+  | "month"
+  | "quarter";
+
 /**
  * Something that is wrong. Modules expose theirs, and `alerts` turns them into rows.
  */
@@ -673,6 +705,8 @@ listing_percent: number | null,
  */
 reads: number, reads_per_month: number, trouble: string | null, };
 
+export type Reading = { at: Timestamp, levels: Levels, makeup: Makeup, oldest_message: string | null, };
+
 /**
  * The one command that the verdict calls for. Send it with the ticket's reference as its reason.
  */
@@ -697,11 +731,21 @@ tag?: string | null, }
   | { "type": "find_command", key: string, }
   | { "type": "commands", query: ListQuery, filter?: CommandFilter | null, }
   | { "type": "agents" }
+  | { "type": "health", period: Period, }
   | { "type": "timeline" } & TimelineQuery
   | { "type": "trigger", activity: string, time: string | null, }
   | { "type": "support" } & SupportQuery
   | { "type": "start_agent" }
   | { "type": "set_fault", name: string, on: boolean, };
+
+/**
+ * The alerts that resolved in one slot.
+ */
+export type Resolutions = { at: Timestamp, count: number,
+/**
+ * How long their problems lasted, all together.
+ */
+total_ms: number, };
 
 /**
  * Each variant answers the request of the same name.
@@ -721,6 +765,7 @@ export type Response = { "type": "whoami", "data": Identity }
   | { "type": "find_command", "data": Command | null }
   | { "type": "commands", "data": Page<Command> }
   | { "type": "agents", "data": Array<Agent> }
+  | { "type": "health", "data": HealthReport }
   | { "type": "timeline", "data": Timeline }
   | { "type": "trigger", "data": TriggerReply }
   | { "type": "support", "data": SupportAnswer }
@@ -733,6 +778,16 @@ export type Role = "unreviewed"
   | "keeper"
   | "extra"
   | "owed";
+
+export type Rollup = { at: Timestamp,
+/**
+ * For how much of it an agent was running.
+ */
+watched_ms: number, delivered: number, peaks: Levels,
+/**
+ * Its last reading.
+ */
+last_at: Timestamp, last_backlog: number, };
 
 export type RunBar = { id: string, state: RunState, tone: Tone, scheduled_at: Timestamp,
 /**
@@ -999,6 +1054,16 @@ export type Tone = "good"
   | "warn"
   | "bad"
   | "quiet";
+
+export type Trend = {
+/**
+ * Negative while it drains, and zero while it holds steady.
+ */
+per_minute: number,
+/**
+ * At that pace. Absent unless it is draining.
+ */
+drains_in_seconds: number | null, };
 
 export type TriggerReply = {
 /**

@@ -2,10 +2,11 @@
 
 import { useMemo, useSyncExternalStore } from "react";
 
-import type { Kind, Problem } from "../api/generated";
+import type { Kind, Period, Problem } from "../api/generated";
 
 export type Screen =
   | "overview"
+  | "health"
   | "support"
   | "schedule"
   | "outbox"
@@ -38,6 +39,8 @@ export interface Route {
   id?: string;
   /** At the support desk: the customer picked among several. */
   customer?: string;
+  /** How far back the Health screen looks. */
+  period?: Period;
 }
 
 export const HOMES: Record<Kind, Screen> = {

@@ -1,4 +1,5 @@
 import {
+  Activity,
   Bell,
   Bot,
   CalendarClock,
@@ -35,6 +36,7 @@ const Settings = later(() => import("../setup/Settings").then((module) => module
 export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: string; View: ComponentType }> =
   {
     overview: { title: "Needs attention", icon: Siren, key: "1", View: Overview },
+    health: { title: "Health", icon: Activity, key: "h", View: later(() => import("../screens/health/Health").then((module) => module.Health)) },
     support: { title: "Support desk", icon: Headset, key: "s", View: Support },
     schedule: { title: "Schedule", icon: CalendarClock, key: "2", View: Schedule },
     outbox: { title: "Outbox", icon: Send, key: "3", View: Outbox },
@@ -50,7 +52,7 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
   };
 
 export const NAVIGATION: Screen[][] = [
-  ["overview", "support"],
+  ["overview", "health", "support"],
   ["schedule", "outbox", "orders", "payments", "findings"],
   ["alerts", "approvals", "agents", "bulks", "commands"],
   ...(onDesktop ? [["settings" as const]] : []),

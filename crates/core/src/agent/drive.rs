@@ -20,11 +20,13 @@ pub async fn drive(
     let name = each.name();
     let mut woken = worker.wakeups.subscribe(&each.topic().unwrap_or_default());
     let (mut last_error, mut failures, mut alerted) = (None, 0, false);
+    worker.pulse.expect(&name, Duration::ZERO);
     while !stopping.is_cancelled() {
         woken.mark_unchanged();
         let (pause, wakes) = match each.pass().await {
             Ok(pause) => {
                 (failures, alerted) = (0, false);
+                worker.pulse.expect(&name, pause);
                 if last_error.take().is_some() {
                     tracing::info!("The {name} loop works again");
                 }

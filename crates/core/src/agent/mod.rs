@@ -16,7 +16,7 @@ pub use supervisor::{Launch, Supervision, Supervisor};
 use crate::config::Config;
 use crate::worker::registry::Definition;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, alerts, bulk, orders, outbox, schedule};
+use crate::{Result, alerts, bulk, health, orders, outbox, schedule};
 
 /// The exit code of an agent that its watchdog ended.
 pub const TRIP_EXIT_CODE: i32 = 70;
@@ -24,9 +24,10 @@ pub const TRIP_EXIT_CODE: i32 = 70;
 /// Every loop that an agent runs. It touches no database, so a wrong config fails here with nothing changed.
 pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     let mut loops: Vec<Box<dyn Loop>> =
-        vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(alerts::Raiser::new(worker))];
+        vec![Box::new(heartbeat::Heartbeat(worker.clone())), Box::new(health::Sampler::new(worker))];
     loops.push(Box::new(folding::Folding(worker.store.clone())));
     loops.push(Box::new(bulk::Finisher::new(&worker.store)));
+    loops.extend(alerts::loops(worker)?);
     loops.extend(outbox::loops(worker)?);
     loops.extend(schedule::loops(worker)?);
     loops.extend(orders::loops(worker)?);

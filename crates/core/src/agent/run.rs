@@ -40,7 +40,7 @@ pub async fn run(config: Result<Config>, options: Options, stopping: Cancellatio
 
 async fn start_and_run(config: Config, options: Options, stopping: CancellationToken) -> Result<()> {
     let (database, limit) = (config.database()?, config.agent.watchdog.0);
-    let worker = Worker::new(&options.id, Store::lazy(database.clone())?, config)?;
+    let worker = Worker::new(&options.id, Store::for_agent(database.clone())?, config)?;
     let worker = Worker { warden: Some(crate::schedule::warden::this_program()?), ..worker };
     let mut loops = super::loops(&worker)?;
     if options.supervised {

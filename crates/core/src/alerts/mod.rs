@@ -3,9 +3,29 @@
 //! reopens when its problem recurs.
 
 mod items;
+mod outbound;
 mod raise;
 mod transition;
 
 pub use items::{AlertFacts, AlertState, Alerts};
 pub use raise::Raiser;
 pub use transition::incident;
+
+use crate::item::{Category, Problem, Severity};
+use crate::worker::{Loop, Worker};
+use crate::{Error, ErrorCode, Result};
+
+pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
+    let mut loops = outbound::loops(worker)?;
+    loops.push(Box::new(Raiser::new(worker)));
+    Ok(loops)
+}
+
+/// The one alert that cannot be a row.
+pub fn database_problem(error: &Error) -> Problem {
+    let title = match error.code {
+        ErrorCode::Unreachable => "The database is unreachable",
+        _ => "The database cannot be used",
+    };
+    Problem::new("database", Severity::Critical, title, &error.message).under(Category::Database)
+}

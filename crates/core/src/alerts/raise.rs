@@ -3,14 +3,14 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::transition;
+use super::{outbound, transition};
 use crate::config::AlertSettings;
 use crate::item::{Category, Problem};
 use crate::store::{Db, Tx, sql};
 use crate::time::Timestamp;
 use crate::worker::pause::Pause;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, orders, outbox, schedule};
+use crate::{Result, health, orders, outbox, schedule};
 
 const PAUSE: Duration = Duration::from_secs(2);
 /// Longer than any agent's pause, so that where agents' thresholds differ the strictest holds.
@@ -76,6 +76,8 @@ impl Loop for Raiser {
 async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
     let mut problems = presence::problems(db).await?;
     problems.extend(Pause::read(db).await?.problem());
+    problems.extend(outbound::problems(db, settings).await?);
+    problems.extend(Category::Outbox.of(health::problems(db, settings).await?));
     problems.extend(Category::Outbox.of(outbox::problems(db, settings).await?));
     problems.extend(Category::Schedule.of(schedule::problems(db, settings).await?));
     problems.extend(orders::problems(db).await?);
@@ -116,6 +118,7 @@ async fn keep_in_step(
 async fn prune(tx: &mut Tx, before: Timestamp) -> Result<()> {
     for statement in [
         "DELETE FROM unstuck_alert_events WHERE at < $1",
+        "DELETE FROM unstuck_alert_posts WHERE alert_id IN (SELECT id FROM unstuck_alerts WHERE resolved_at < $1)",
         "DELETE FROM unstuck_alerts WHERE id IN (SELECT id FROM unstuck_alerts WHERE resolved_at < $1 @lock_or_skip)",
     ] {
         sql(statement).bind(before).execute(tx).await?;

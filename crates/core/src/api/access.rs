@@ -91,6 +91,7 @@ impl Request {
             | Self::Show { .. }
             | Self::Commands { .. }
             | Self::Agents
+            | Self::Health { .. }
             | Self::Timeline(_) => Nature::CommonRead,
             Self::Command(_)
             | Self::Preview { .. }
@@ -111,6 +112,7 @@ pub(super) async fn check(api: &Api, caller: &Caller, request: &Request) -> Resu
         | Request::Counts { .. }
         | Request::Find { .. }
         | Request::Show { .. }
+        | Request::Health { .. }
         | Request::Agents => caller.require(TeamRole::is_person),
         Request::List { query, .. } | Request::Commands { query, .. } | Request::Export { query, .. } => {
             may_list(caller, query)

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Api, Fault};
-use crate::alerts::{AlertFacts, Alerts};
-use crate::item::{Category, Item, ListQuery, Problem, Severity, Work};
+use crate::alerts::{AlertFacts, Alerts, database_problem};
+use crate::item::{Item, ListQuery, Problem, Severity, Work};
 use crate::store::Engine;
 use crate::system::System;
 use crate::worker::presence;
-use crate::{ErrorCode, Result};
+use crate::Result;
 
 #[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct Situation {
@@ -45,15 +45,7 @@ pub(super) async fn situation(api: &Api) -> Situation {
     }
     let starting = supervision.as_ref().is_some_and(|agent| agent.crashes == 0 && agent.running.is_none());
     match &read {
-        Err(error) => {
-            let title = match error.code {
-                ErrorCode::Unreachable => "The database is unreachable",
-                _ => "The database cannot be used",
-            };
-            local_alerts.push(
-                Problem::new("database", Severity::Critical, title, &error.message).under(Category::Database),
-            );
-        }
+        Err(error) => local_alerts.push(database_problem(error)),
         Ok((.., false)) if !starting => {
             let cause = last_crash.map(|crash| format!(" {}.", crash.cause)).unwrap_or_default();
             let detail = format!("Nothing is delivered, run or reconciled until one starts.{cause}");

@@ -32,6 +32,7 @@ use crate::Result;
 use crate::bulk::{self, Selection};
 use crate::commands::log::CommandFilter;
 use crate::commands::{self, Command, CommandReply, CommandRequest};
+use crate::health::{self, HealthReport, Period};
 use crate::item::{CommandState, Kind, ListQuery, Page, StateCount, Verb};
 use crate::orders::support::{SupportAnswer, SupportQuery};
 use crate::schedule::{self, Timeline, TimelineQuery, TriggerReply};
@@ -89,6 +90,9 @@ pub enum Request {
         filter: Option<CommandFilter>,
     },
     Agents,
+    Health {
+        period: Period,
+    },
     Timeline(TimelineQuery),
     /// Starts or joins the run for a scheduled time: the nearest, unless `time` names one.
     Trigger {
@@ -124,6 +128,7 @@ pub enum Response {
     FindCommand(Option<Command>),
     Commands(Page<Command>),
     Agents(Vec<Agent>),
+    Health(Box<HealthReport>),
     Timeline(Timeline),
     Trigger(Box<TriggerReply>),
     Support(Box<SupportAnswer>),
@@ -204,6 +209,7 @@ impl Api {
                     .await?
                     .into(),
             ),
+            Request::Health { period } => Response::Health(health::report(&mut self.read().await?, period).await?.into()),
             Request::Agents => Response::Agents(presence::agents(&mut self.read().await?).await?),
             Request::Support(query) => {
                 Response::Support(support::search(self.store().await?, &query).await?.into())

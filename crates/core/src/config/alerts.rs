@@ -83,7 +83,7 @@ impl AlertFilter {
 }
 
 impl AlertSettings {
-    pub(super) fn channel_names(&self) -> impl Iterator<Item = &Name> {
+    pub fn channel_names(&self) -> impl Iterator<Item = &Name> {
         self.slack.iter().map(|slack| &slack.name).chain(self.pagerduty.iter().map(|pager| &pager.name))
     }
 }

@@ -36,6 +36,8 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTION_LIFE: Duration = Duration::from_secs(600);
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_millis(100);
 const CONNECTIONS: u32 = 10;
+/// Each has a thread and its own copy of the schema. One watches for commits, and only one can write.
+const SQLITE_AGENT_CONNECTIONS: u32 = 4;
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
@@ -52,19 +54,29 @@ struct Shared {
 impl Store {
     /// Connects on first use, and creates nothing.
     pub fn lazy(location: Location) -> Result<Self> {
+        Self::pooled(location, CONNECTIONS)
+    }
+
+    /// `lazy`, for an agent. Its loops wake together, and would keep every connection open.
+    pub fn for_agent(location: Location) -> Result<Self> {
+        let connections = if location.engine() == Engine::Sqlite { SQLITE_AGENT_CONNECTIONS } else { CONNECTIONS };
+        Self::pooled(location, connections)
+    }
+
+    fn pooled(location: Location, connections: u32) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let (engine, pooled) = (location.engine(), Arc::<AtomicBool>::default());
         let found_pooled = pooled.clone();
         let pool = AnyPoolOptions::new()
-            .max_connections(CONNECTIONS)
+            .max_connections(connections)
             .acquire_timeout(CONNECT_TIMEOUT)
             .max_lifetime(CONNECTION_LIFE)
             .idle_timeout(Duration::from_secs(60))
-            // A connection that worked a moment ago is not worth a round trip to test.
+            // A file, or a connection that worked a moment ago, is not worth a round trip to test.
             .test_before_acquire(false)
-            .before_acquire(|connection, pooled| {
+            .before_acquire(move |connection, pooled| {
                 Box::pin(async move {
-                    if pooled.idle_for > TRUSTED_WHILE_IDLE {
+                    if engine == Engine::Postgres && pooled.idle_for > TRUSTED_WHILE_IDLE {
                         connection.ping().await?;
                     }
                     Ok(true)

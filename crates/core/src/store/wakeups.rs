@@ -1,17 +1,20 @@
 //! Ends a loop's pause early when there may be work. Wake-ups can be lost, so every loop also polls.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::sync::watch;
 
-use super::{CONNECT_TIMEOUT, CONNECTION_LIFE, Engine, Store, sql};
+use super::{CONNECT_TIMEOUT, CONNECTION_LIFE, Engine, Location, Store, sql};
 use crate::Result;
 
 pub(super) const CHANNEL: &str = "unstuck";
 const SQLITE_POLL: Duration = Duration::from_millis(40);
+/// A commit shows only once its write has reached the disk.
+const SYNC_TIME: Duration = Duration::from_millis(150);
 /// Changes with every transaction that writes anywhere on the server.
 const ANY_COMMIT: &str = "SELECT hashtextextended(CAST(txid_current_snapshot() AS TEXT), 0)";
 const POOLER_POLL: Duration = Duration::from_millis(250);
@@ -62,11 +65,13 @@ impl Wakeups {
     /// Without notifications: wakes every loop when `stamp` shows that another connection has committed.
     async fn poll(&self, store: &Store, stamp: &'static str, every: Duration) -> Result<()> {
         let mut db = store.read().await?;
-        let mut seen = 0;
+        let (mut seen, mut may_have_changed) = (0, look_at_log(store.location()));
         loop {
-            let version: i64 = sql(stamp).value(&mut db).await?;
-            if std::mem::replace(&mut seen, version) != version {
-                self.topics().values().for_each(|subscribers| subscribers.send_replace(()));
+            if may_have_changed() {
+                let version: i64 = sql(stamp).value(&mut db).await?;
+                if std::mem::replace(&mut seen, version) != version {
+                    self.topics().values().for_each(|subscribers| subscribers.send_replace(()));
+                }
             }
             tokio::time::sleep(every).await;
         }
@@ -75,4 +80,30 @@ impl Wakeups {
     fn topics(&self) -> std::sync::MutexGuard<'_, HashMap<String, watch::Sender<()>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Asking SQLite wakes a thread, and costs far more than a look at whether its log was just written to.
+fn look_at_log(location: &Location) -> impl FnMut() -> bool + use<> {
+    let log = match location {
+        Location::Sqlite(file) => file.canonicalize().ok().map(|file| {
+            let mut name = file.into_os_string();
+            name.push("-wal");
+            name
+        }),
+        Location::Postgres(_) => None,
+    };
+    let (mut last_write, mut ask_until) = (None, Instant::now());
+    move || {
+        let write = log.as_ref().and_then(|log| last_write_to(log.as_ref()));
+        if std::mem::replace(&mut last_write, write) != write {
+            ask_until = Instant::now() + SYNC_TIME;
+        }
+        write.is_none() || Instant::now() < ask_until
+    }
+}
+
+/// `None` where it cannot be trusted: Windows notes the time lazily, and some file systems in whole seconds.
+fn last_write_to(file: &Path) -> Option<SystemTime> {
+    let time = file.metadata().ok()?.modified().ok().filter(|_| cfg!(unix))?;
+    (time.duration_since(SystemTime::UNIX_EPOCH).ok()?.subsec_nanos() > 0).then_some(time)
 }

@@ -4,6 +4,7 @@ pub mod claim;
 pub mod lanes;
 pub mod pause;
 pub mod presence;
+pub mod pulse;
 pub mod registry;
 
 use std::sync::Arc;
@@ -26,13 +27,14 @@ pub struct Worker {
     pub http: reqwest::Client,
     pub wakeups: Wakeups,
     pub lease: presence::Lease,
+    pub pulse: pulse::Pulse,
     /// The program that guards commands against this process's death. Unset, they have no such guard.
     pub warden: Option<std::path::PathBuf>,
 }
 
 impl Worker {
     pub fn new(id: &str, store: Store, config: Config) -> Result<Self> {
-        let (wakeups, lease) = Default::default();
+        let (wakeups, lease, pulse) = Default::default();
         Ok(Self {
             id: id.into(),
             store,
@@ -40,6 +42,7 @@ impl Worker {
             http: call::client()?,
             wakeups,
             lease,
+            pulse,
             warden: None,
         })
     }

@@ -4,6 +4,7 @@ mod alerts;
 mod commands;
 mod config;
 mod generated_types;
+mod health;
 mod orders;
 mod outbox;
 mod pause;

@@ -19,6 +19,7 @@ const PLAIN: &[&str] = &[
     "actor", "asked_by", "approved_by", "decided_by", "runner", "host", "doing",
     "activity", "schedule", "timezone", "schedule_in_words", "in_words", "settings", "flow",
     "topic", "topics", "place", "newest_id", "destination", "label", "description",
+    "category", "snoozed_until", "oldest_message",
 ];
 
 pub(super) fn redact(object: &mut Object, kind: Option<Kind>) {

@@ -27,7 +27,7 @@ impl Rig {
     }
 
     /// Switches a problem, a message with no destination, on or off. Gives the alert's state 6 s later.
-    async fn trouble(&mut self, on: bool) -> String {
+    pub async fn trouble(&mut self, on: bool) -> String {
         self.db.execute("DELETE FROM unstuck_unrouted").await;
         if on {
             self.db.execute("INSERT INTO unstuck_unrouted VALUES (1, 'user.joined', 'unrouted')").await;
@@ -45,7 +45,7 @@ impl Rig {
         self.alert().await["state"].as_str().unwrap().into()
     }
 
-    async fn send(&self, verb: &str) {
+    pub async fn send(&self, verb: &str) {
         let command = self.db.command(verb, "alert", self.alert().await["id"].as_str().unwrap()).await;
         assert_eq!(command["state"], "done", "{command}");
     }

@@ -30,7 +30,7 @@ impl Desktop {
     }
 }
 
-pub async fn trip(db: &TestDb, agents: Range<u32>) {
+async fn trip(db: &TestDb, agents: Range<u32>) {
     let mut tx = db.store.write().await.unwrap();
     for name in agents.map(|number| format!("n{number}")) {
         let crash = Crash { agent_id: name.clone(), name, cause: "It hung".into(), tripped: true };
