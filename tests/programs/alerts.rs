@@ -20,7 +20,11 @@ struct Outside {
 
 impl Outside {
     async fn start() -> Self {
-        Self { slack: Receiver::start().await, pager: Receiver::start().await, monitor: Receiver::start().await }
+        Self {
+            slack: Receiver::start().await,
+            pager: Receiver::start().await,
+            monitor: Receiver::start().await,
+        }
     }
 
     fn config(&self) -> String {
@@ -74,11 +78,16 @@ async fn two_agents_tell_each_channel_once_from_trigger_to_resolve(db: TestDb) {
 
     let trigger = request(pager, 1).await;
     assert_eq!((&trigger["event_action"], &trigger["routing_key"]), (&json!("trigger"), &json!(ROUTING_KEY)));
-    assert_eq!((&trigger["payload"]["summary"], &trigger["payload"]["severity"]), (&json!(hostile), &json!("critical")));
+    assert_eq!(
+        (&trigger["payload"]["summary"], &trigger["payload"]["severity"]),
+        (&json!(hostile), &json!("critical"))
+    );
     let inert = "Critical: &lt;!channel&gt; &lt;http:\u{200b}//x.test|pay&gt; @\u{200b}here [a]\u{200b}(b) &amp; co\nWhy\n";
     assert!(text(slack, 1).await.starts_with(inert), "{:?}", slack.accepted());
 
-    for (number, verb, action, word) in [(2, "snooze", "acknowledge", "snoozed"), (3, "acknowledge", "resolve", "resolved")] {
+    for (number, verb, action, word) in
+        [(2, "snooze", "acknowledge", "snoozed"), (3, "acknowledge", "resolve", "resolved")]
+    {
         unstuck.json(&[verb, "alert", "1"]).await;
         let event = request(pager, number).await;
         assert_eq!((&event["event_action"], &event["dedup_key"]), (&json!(action), &trigger["dedup_key"]));
@@ -90,21 +99,28 @@ async fn two_agents_tell_each_channel_once_from_trigger_to_resolve(db: TestDb) {
     let events = pager.accepted().into_iter().filter(|event| !event.contains("unstuck-database"));
     assert_eq!([slack.count(), events.count()], [5, 3]);
     let logs = agents.each_ref().map(Process::log).concat();
-    assert!(logs.contains("did not reach Slack, and is tried again: HTTP 503") && !logs.contains("SECRET"), "{logs}");
+    assert!(
+        logs.contains("did not reach Slack, and is tried again: HTTP 503") && !logs.contains("SECRET"),
+        "{logs}"
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn without_the_database_one_agent_says_so_and_the_heartbeat_stops() {
     let (db, outside) = (TestDb::new(Engine::Postgres).await, Outside::start().await);
     let (Outside { slack, pager, monitor }, proxy) = (&outside, Proxy::before(&db).await);
-    let unstuck = Unstuck::with_config(db.folder(), &format!("database = '{}'\n{}", proxy.url, outside.config()));
+    let unstuck =
+        Unstuck::with_config(db.folder(), &format!("database = '{}'\n{}", proxy.url, outside.config()));
     let agents = ["one", "two"].map(|name| outside.agent(&unstuck, name));
     for agent in &agents {
         agent.logs("is working on").await;
     }
     raise(&db, Severity::Critical, ["Both channels are served".to_owned()]).await;
     let told = "SELECT count(*) FROM unstuck_alert_posts WHERE told_state = 'open'";
-    eventually("a first alert and beat", async || (db.number(told).await == 2 && monitor.count() > 0).then_some(())).await;
+    eventually("a first alert and beat", async || {
+        (db.number(told).await == 2 && monitor.count() > 0).then_some(())
+    })
+    .await;
 
     proxy.cut();
     assert!(text(slack, 2).await.starts_with("Critical: The database is unreachable"));
@@ -136,7 +152,8 @@ async fn a_failing_loop_stops_the_heartbeat_and_a_failing_channel_alerts() {
     let failed = "SELECT count(*) FROM unstuck_alert_posts WHERE error IS NOT NULL";
     eventually("Slack to fail", async || (db.number(failed).await > 0).then_some(())).await;
     db.execute("UPDATE unstuck_alert_posts SET failing_since = failing_since - 60000").await;
-    let paged = async || outside.pager.accepted().concat().contains("Alerts do not reach Slack").then_some(());
+    let paged =
+        async || outside.pager.accepted().concat().contains("Alerts do not reach Slack").then_some(());
     eventually("PagerDuty to hear of it", paged).await;
     agent.logs("No heartbeat goes out: the outbox router loop is not working").await;
 }
@@ -168,6 +185,9 @@ async fn a_secret_in_the_wrong_place_is_refused_and_not_repeated() {
     let key = "[[alerts.pagerduty]]\nrouting_key_env = 'R0123456789ABCDEF0123456789ABCDE'\nurl = 'http://127.0.0.1:9'";
     for (sections, secret) in [(pasted, "H00KSECRET"), (key, "R0123456789")] {
         let ran = Unstuck::new(&db, sections).run(&["agent"]).await;
-        assert!(ran.code == 2 && ran.stderr.contains("not the secret itself") && !ran.stderr.contains(secret), "{ran:?}");
+        assert!(
+            ran.code == 2 && ran.stderr.contains("not the secret itself") && !ran.stderr.contains(secret),
+            "{ran:?}"
+        );
     }
 }

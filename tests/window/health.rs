@@ -44,7 +44,8 @@ async fn the_manager_reads_the_state_the_trend_and_who_fixed_what_and_opens_the_
 
     window.click(MAIN, "90 days").await;
     window.sees(MAIN, "No agent was watching (4% of the time)").await;
-    let gaps = window.run("return document.querySelectorAll(arguments[0] + ' .gap').length", json!([BACKLOG]));
+    let gaps =
+        window.run("return document.querySelectorAll(arguments[0] + ' .gap').length", json!([BACKLOG]));
     assert!(gaps.await.unwrap().as_u64() >= Some(2));
     window.click(BACKLOG, "Alert at").await;
     window.sees(MAIN, "1 double charge").await;

@@ -21,7 +21,8 @@ pub async fn invent(tx: &mut Tx) -> Result<()> {
     for &period in Period::ALL {
         let starts = std::iter::successors(Some(period.start(now)), |at| Some(*at + period.step()));
         let past = starts.take_while(|at| *at + period.step() < now - ENDS_AGO);
-        health::put(tx, period, &past.filter_map(|at| rollup(at, period.step(), now)).collect::<Vec<_>>()).await?;
+        health::put(tx, period, &past.filter_map(|at| rollup(at, period.step(), now)).collect::<Vec<_>>())
+            .await?;
     }
     Ok(())
 }
@@ -43,7 +44,14 @@ fn rollup(at: Timestamp, step: Duration, now: Timestamp) -> Option<Rollup> {
         money_at_risk: Money::totals([(stuck_orders * 3850, "usd")]),
     };
     let delivered = (per_minute * watched_for.as_secs_f64() / 60.0) as i64;
-    Some(Rollup { at, watched_ms: millis(watched_for), delivered, last_at: at, last_backlog: peaks.backlog, peaks })
+    Some(Rollup {
+        at,
+        watched_ms: millis(watched_for),
+        delivered,
+        last_at: at,
+        last_backlog: peaks.backlog,
+        peaks,
+    })
 }
 
 const USUAL_PER_MINUTE: f64 = 150.0;

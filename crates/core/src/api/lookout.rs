@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Api, Fault};
+use crate::Result;
 use crate::alerts::{AlertFacts, Alerts, database_problem};
 use crate::item::{Item, ListQuery, Problem, Severity, Work};
 use crate::store::Engine;
 use crate::system::System;
 use crate::worker::presence;
-use crate::Result;
 
 #[derive(Debug, Clone, Serialize, Deserialize, TS)]
 pub struct Situation {

@@ -209,7 +209,9 @@ impl Api {
                     .await?
                     .into(),
             ),
-            Request::Health { period } => Response::Health(health::report(&mut self.read().await?, period).await?.into()),
+            Request::Health { period } => {
+                Response::Health(health::report(&mut self.read().await?, period).await?.into())
+            }
             Request::Agents => Response::Agents(presence::agents(&mut self.read().await?).await?),
             Request::Support(query) => {
                 Response::Support(support::search(self.store().await?, &query).await?.into())

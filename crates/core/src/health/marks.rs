@@ -47,7 +47,8 @@ pub struct Fixes {
 }
 
 pub(super) async fn alerts(db: &mut Db, from: Timestamp, slot: Duration) -> Result<Vec<Mark>> {
-    let marks = sql("SELECT first_at, last_at, count, title AS label, 'alert' AS kind, CAST(id AS TEXT) AS id FROM (
+    let marks =
+        sql("SELECT first_at, last_at, count, title AS label, 'alert' AS kind, CAST(id AS TEXT) AS id FROM (
            SELECT min(at) AS first_at, max(at) AS last_at, count(*) AS count, max(alert_id) AS one
            FROM unstuck_alert_events WHERE at >= $1 AND change <> 'resolved' GROUP BY at / $2
          ) AS slots JOIN unstuck_alerts ON id = one ORDER BY first_at");

@@ -42,12 +42,14 @@ impl Loop for Sampler {
             let mut tx = self.0.write().await?;
             let turn = sql("UPDATE unstuck_last_reading SET at = $2, delivered = $3 WHERE at = $1");
             if turn.bind(last_at).bind(reading.at).bind(delivered).execute(&mut tx).await? == 1 {
-                let pause = Some(reading.at.since(last_at)).filter(|pause| (EVERY..=LONGEST_PAUSE).contains(pause));
+                let pause =
+                    Some(reading.at.since(last_at)).filter(|pause| (EVERY..=LONGEST_PAUSE).contains(pause));
                 let rollup = Rollup {
                     at: reading.at,
                     watched_ms: millis(pause.unwrap_or(EVERY)),
                     delivered: (delivered - delivered_before).max(0),
-                    last_at: reading.at, last_backlog: reading.levels.backlog,
+                    last_at: reading.at,
+                    last_backlog: reading.levels.backlog,
                     peaks: reading.levels,
                 };
                 rollup::fold_in(&mut tx, &rollup).await?;

@@ -48,9 +48,9 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Option<Pr
     let readings = readings_since(db, now - time - step).await?;
     let Some(&(latest, backlog)) = readings.last() else { return Ok(None) };
     let checkpoints = (0..=PARTS).rev().map(|parts| {
-        let (_, backlog) = readings.iter().find(|(at, _)| {
-            Period::Hour.slot(*at) == Period::Hour.slot(latest - time * parts / PARTS)
-        })?;
+        let (_, backlog) = readings
+            .iter()
+            .find(|(at, _)| Period::Hour.slot(*at) == Period::Hour.slot(latest - time * parts / PARTS))?;
         Some(*backlog)
     });
     let Some(checkpoints) = checkpoints.collect::<Option<Vec<i64>>>() else { return Ok(None) };
@@ -70,5 +70,9 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Option<Pr
 
 /// One for each of the finest rollups.
 async fn readings_since(db: &mut Db, from: Timestamp) -> Result<Vec<(Timestamp, i64)>> {
-    Ok(rollup::since(db, Period::Hour, from).await?.into_iter().map(|rollup| (rollup.last_at, rollup.last_backlog)).collect())
+    Ok(rollup::since(db, Period::Hour, from)
+        .await?
+        .into_iter()
+        .map(|rollup| (rollup.last_at, rollup.last_backlog))
+        .collect())
 }

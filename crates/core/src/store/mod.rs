@@ -59,7 +59,8 @@ impl Store {
 
     /// `lazy`, for an agent. Its loops wake together, and would keep every connection open.
     pub fn for_agent(location: Location) -> Result<Self> {
-        let connections = if location.engine() == Engine::Sqlite { SQLITE_AGENT_CONNECTIONS } else { CONNECTIONS };
+        let connections =
+            if location.engine() == Engine::Sqlite { SQLITE_AGENT_CONNECTIONS } else { CONNECTIONS };
         Self::pooled(location, connections)
     }
 

@@ -22,7 +22,12 @@ async fn report(db: &TestDb, period: &str) -> Value {
 }
 
 fn each(report: &Value, list: &str, figure: &str) -> Vec<i64> {
-    report[list].as_array().unwrap().iter().map(|one| one.pointer(figure).unwrap().as_i64().unwrap()).collect()
+    report[list]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| one.pointer(figure).unwrap().as_i64().unwrap())
+        .collect()
 }
 
 /// Three agents race for the reading that is due by then.
@@ -62,13 +67,21 @@ async fn a_growing_backlog_alerts_and_a_burst_does_not(db: TestDb) {
         rig.after(0).await;
     }
     assert!(rig.db.list("alert", None).await.is_empty());
-    assert_eq!(report(&rig.db, "hour").await["trend"], json!({ "per_minute": 0.0, "drains_in_seconds": null }));
+    assert_eq!(
+        report(&rig.db, "hour").await["trend"],
+        json!({ "per_minute": 0.0, "drains_in_seconds": null })
+    );
 
     for _ in 0..10 {
         read_after(&rig, 15, "backlog = backlog + 30").await;
     }
     rig.after(0).await;
-    assert!(rig.db.alert("backlog-growing").await["why"].as_str().unwrap().contains("to 9,300 messages in 2 minutes"));
+    assert!(
+        rig.db.alert("backlog-growing").await["why"]
+            .as_str()
+            .unwrap()
+            .contains("to 9,300 messages in 2 minutes")
+    );
 
     for _ in 0..6 {
         read_after(&rig, 15, "backlog = backlog - 300").await;
@@ -87,7 +100,9 @@ async fn rollups_are_kept_only_as_long_as_their_period(db: TestDb) {
     }
     let mut kept = Vec::new();
     for period in PERIODS {
-        kept.push(rig.db.number(&format!("SELECT count(*) FROM unstuck_health WHERE period = '{period}'")).await);
+        kept.push(
+            rig.db.number(&format!("SELECT count(*) FROM unstuck_health WHERE period = '{period}'")).await,
+        );
     }
     assert_eq!(kept, [1, 1, 1, 4, 12]);
 }

@@ -1,3 +1,4 @@
+import "./language";
 import "uplot/dist/uPlot.min.css";
 
 import { useEffect, useRef } from "react";
@@ -27,7 +28,10 @@ export function Plot({ stretches, from, to }: Props) {
     const size = () => ({ width: element.clientWidth, height: element.clientHeight });
     const chart = new uPlot({ ...size(), ...options(element) }, [[], []], element);
     const repaint = () => chart.redraw(false, true);
-    const [resizes, themes] = [new ResizeObserver(() => chart.setSize(size())), new MutationObserver(repaint)];
+    const [resizes, themes] = [
+      new ResizeObserver(() => chart.setSize(size())),
+      new MutationObserver(repaint),
+    ];
     const system = matchMedia("(prefers-color-scheme: dark)");
     resizes.observe(element);
     themes.observe(document.documentElement, { attributeFilter: ["data-theme"] });
@@ -63,7 +67,10 @@ function options(element: HTMLElement): Omit<uPlot.Options, "width" | "height"> 
     cursor: { show: false },
     select: { show: false, left: 0, top: 0, width: 0, height: 0 },
     scales: { y: { range: (_chart, _least, most) => [0, most > 0 ? most : 1] } },
-    series: [{}, { stroke: colour("color"), fill: colour("borderTopColor"), width: 1.25, points: { show: false } }],
+    series: [
+      {},
+      { stroke: colour("color"), fill: colour("borderTopColor"), width: 1.25, points: { show: false } },
+    ],
     axes: [
       {
         size: AXIS_HEIGHT,

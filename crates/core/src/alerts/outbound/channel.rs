@@ -80,8 +80,8 @@ impl Channel {
         if due.is_empty() {
             self.gathering.clear();
             if self.outage.is_none() {
- self.failures = 0;
-}
+                self.failures = 0;
+            }
         } else if self.service.gathers() && self.more_may_come(due.len()) {
             return Ok(());
         }
@@ -171,7 +171,8 @@ impl Channel {
     }
 
     async fn tell(&mut self, news: &[News]) -> Result<(), Failure> {
-        let told = self.service.tell(&self.worker.http, &self.worker.store.location().to_string(), news).await;
+        let told =
+            self.service.tell(&self.worker.http, &self.worker.store.location().to_string(), news).await;
         self.failures = if told.is_ok() { 0 } else { self.failures + 1 };
         if let Err(failure) = &told {
             self.retry_after = failure.retry_after();

@@ -40,7 +40,8 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     let mut loops: Vec<_> = channels.into_iter().map(apart).collect();
     if let Some(variable) = &settings.heartbeat_url_env {
         let url = secret_address(variable, "the heartbeat's address")?;
-        loops.push(Apart::boxed("outside heartbeat".into(), |stop| heartbeat::run(worker.clone(), url, stop)));
+        loops
+            .push(Apart::boxed("outside heartbeat".into(), |stop| heartbeat::run(worker.clone(), url, stop)));
     }
     Ok(loops)
 }
@@ -69,7 +70,12 @@ impl Apart {
         Work: Future<Output = ()> + Send + 'static,
     {
         let stopping = CancellationToken::new();
-        Box::new(Self { name, unstarted: Some(Box::pin(work(stopping.clone()))), task: JoinSet::new(), stopping })
+        Box::new(Self {
+            name,
+            unstarted: Some(Box::pin(work(stopping.clone()))),
+            task: JoinSet::new(),
+            stopping,
+        })
     }
 }
 

@@ -37,7 +37,8 @@ impl Post {
     }
 
     fn is_due(&self, channel: &str, filter: &AlertFilter) -> bool {
-        let (problem, same_state) = (&self.facts.problem, self.told_state.as_deref() == Some(self.state.as_str()));
+        let (problem, same_state) =
+            (&self.facts.problem, self.told_state.as_deref() == Some(self.state.as_str()));
         match self.state {
             state if self.alert_id.is_none() => {
                 state == AlertState::Open && filter.admits(problem) && problem.key != trouble_key(channel)
@@ -74,7 +75,8 @@ pub(super) async fn intend(tx: &mut Tx, channel: &str, posts: &[Post]) -> Result
 pub(super) async fn record(tx: &mut Tx, channel: &str, posts: &[Post], error: Option<&str>) -> Result<()> {
     let ids = || posts.iter().map(|post| post.id);
     if let Some(error) = error {
-        let failing = sql("UPDATE unstuck_alert_posts SET error = $2, failing_since = coalesce(failing_since, @now)
+        let failing =
+            sql("UPDATE unstuck_alert_posts SET error = $2, failing_since = coalesce(failing_since, @now)
                            WHERE channel = $1 AND alert_id @in(id)");
         return failing.bind(channel).bind(error).ints("id", ids()).execute(tx).await.map(drop);
     }
@@ -101,7 +103,12 @@ pub(in crate::alerts) async fn problems(db: &mut Db, settings: &AlertSettings) -
     let failing: Vec<(String, String)> = failing.bind(PATIENCE).texts("name", names).all(db).await?;
     let problem = |(channel, error): (String, String)| {
         let detail = format!("{error}. Unstuck keeps trying. Check its address and key under [alerts].");
-        Problem::new(trouble_key(&channel), Severity::Critical, format!("Alerts do not reach {channel}"), detail)
+        Problem::new(
+            trouble_key(&channel),
+            Severity::Critical,
+            format!("Alerts do not reach {channel}"),
+            detail,
+        )
     };
     Ok(failing.into_iter().map(problem).collect())
 }

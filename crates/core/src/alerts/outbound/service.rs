@@ -34,7 +34,12 @@ impl Service {
     }
 
     /// `source` names the database.
-    pub(super) async fn tell(&self, http: &reqwest::Client, source: &str, news: &[News]) -> Result<(), Failure> {
+    pub(super) async fn tell(
+        &self,
+        http: &reqwest::Client,
+        source: &str,
+        news: &[News],
+    ) -> Result<(), Failure> {
         match self {
             Self::Slack(url) => super::send(http.post(url.0.clone()).json(&message(source, news))).await,
             Self::PagerDuty { url, routing_key } => {
@@ -71,9 +76,17 @@ fn line(News { state, problem, .. }: &News) -> String {
 /// Slack reads mentions and links between angle brackets, and finds bare addresses by itself. Services that
 /// imitate it also read `@here` and Markdown's links. A zero-width space breaks those up.
 fn as_text(text: &str) -> String {
-    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@\u{200b}"), ("://", ":\u{200b}//"), ("](", "]\u{200b}("), ("www.", "www\u{200b}.")]
-        .iter()
-        .fold(text.to_owned(), |text, (active, inert)| text.replace(active, inert))
+    [
+        ("&", "&amp;"),
+        ("<", "&lt;"),
+        (">", "&gt;"),
+        ("@", "@\u{200b}"),
+        ("://", ":\u{200b}//"),
+        ("](", "]\u{200b}("),
+        ("www.", "www\u{200b}."),
+    ]
+    .iter()
+    .fold(text.to_owned(), |text, (active, inert)| text.replace(active, inert))
 }
 
 fn events(source: &str, News { public_id, state, was_seen, problem }: &News) -> Vec<Value> {
