@@ -447,6 +447,20 @@ why: string, newest_id: string, newest_version: number, newest_at: Timestamp, at
  */
 recommended: Action | null, query: ListQuery, };
 
+export type HealthReport = { from: Timestamp,
+/**
+ * Read afresh, so it is right even while no agent runs.
+ */
+now: Reading, trend: Trend | null,
+/**
+ * The length of a rollup, and of a slot of marks or resolutions.
+ */
+step_ms: number, slot_ms: number,
+/**
+ * Oldest first. Where one is missing, nobody watched.
+ */
+rollups: Array<Rollup>, resolutions: Array<Resolutions>, alerts: Array<Mark>, commands: Array<Mark>, fixes: Array<Fixes>, };
+
 export type Identity = { name: string, role: TeamRole,
 /**
  * They came to a server with a token, and not to the database itself.
@@ -1010,6 +1024,12 @@ export type TeamRole = "viewer"
   | "on-call"
   | "admin"
   | "service";
+
+export type Threshold = { key: string, label: string,
+/**
+ * Empty when the config leaves it at the default.
+ */
+value: string, default: string, };
 
 export type Timeline = { now: Timestamp, from: Timestamp, until: Timestamp, rows: Array<TimelineRow>,
 /**

@@ -114,7 +114,11 @@ impl TryFrom<String> for SecretEnv {
         let name = text.trim();
         let pasted = ["sk_", "rk_", "pk_", "whsec_"].iter().any(|prefix| name.starts_with(prefix));
         let routing_key = name.len() == 32 && !name.contains('_');
-        if name.is_empty() || pasted || routing_key || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        if name.is_empty()
+            || pasted
+            || routing_key
+            || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
             return Err(
                 "give the name of an environment variable, such as \"MY_SECRET\", not the secret itself",
             );
