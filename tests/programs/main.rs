@@ -1,7 +1,7 @@
 //! Black-box tests of the `unstuck` program.
 
-mod backup;
 mod alerts;
+mod backup;
 mod contract;
 mod demo;
 mod doctor;

@@ -54,17 +54,17 @@ struct Shared {
 impl Store {
     /// Connects on first use, and creates nothing.
     pub fn lazy(location: Location) -> Result<Self> {
-        Self::pooled(location, CONNECTIONS)
+        Self::with_connections(location, CONNECTIONS)
     }
 
     /// `lazy`, for an agent. Its loops wake together, and would keep every connection open.
     pub fn for_agent(location: Location) -> Result<Self> {
         let connections =
             if location.engine() == Engine::Sqlite { SQLITE_AGENT_CONNECTIONS } else { CONNECTIONS };
-        Self::pooled(location, connections)
+        Self::with_connections(location, connections)
     }
 
-    fn pooled(location: Location, connections: u32) -> Result<Self> {
+    fn with_connections(location: Location, connections: u32) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let (engine, pooled) = (location.engine(), Arc::<AtomicBool>::default());
         let found_pooled = pooled.clone();
