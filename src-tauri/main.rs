@@ -7,6 +7,7 @@ mod assets;
 mod backend;
 mod export;
 mod instance;
+mod link;
 mod notifications;
 mod session;
 mod setup;
@@ -56,7 +57,13 @@ fn main() -> tauri::Result<()> {
         .plugin(stay_on_own_page())
         .plugin(tauri_plugin_dialog::init())
         .manage(Backend::new(options))
-        .invoke_handler(tauri::generate_handler![api, alerts::desktop, export::save_csv, setup::setup])
+        .invoke_handler(tauri::generate_handler![
+            api,
+            alerts::desktop,
+            export::save_csv,
+            link::open_link,
+            setup::setup
+        ])
         .on_window_event(window::hide_instead_of_closing)
         .setup(|app| {
             tray::create(app.handle());

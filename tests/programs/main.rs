@@ -9,6 +9,7 @@ mod https;
 mod orders;
 mod outbox;
 mod pgbouncer;
+mod queues;
 mod schedule;
 mod startup;
 mod stripe_sdk;

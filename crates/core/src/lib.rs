@@ -8,6 +8,7 @@ pub mod config;
 pub mod digest;
 pub mod error;
 pub mod item;
+pub mod mirror;
 pub mod money;
 pub mod remote;
 pub mod retry;

@@ -99,6 +99,7 @@ export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
   | { "kind": "payment" } & Detail<PaymentFacts, PaymentMore>
   | { "kind": "finding" } & Detail<FindingFacts, FindingMore>
   | { "kind": "pair" } & Detail<PairFacts, null>
+  | { "kind": "source" } & Detail<SourceFacts, SourceMore>
   | { "kind": "alert" } & Detail<AlertFacts, null>
   | { "kind": "bulk" } & Detail<BulkFacts, BulkMore>
   | { "kind": "system" } & Detail<null, null>
@@ -112,6 +113,7 @@ export type AnyItem = { "kind": "run" } & Item<RunFacts>
   | { "kind": "payment" } & Item<PaymentFacts>
   | { "kind": "finding" } & Item<FindingFacts>
   | { "kind": "pair" } & Item<PairFacts>
+  | { "kind": "source" } & Item<SourceFacts>
   | { "kind": "alert" } & Item<AlertFacts>
   | { "kind": "bulk" } & Item<BulkFacts>
   | { "kind": "system" } & Item<null>
@@ -498,6 +500,7 @@ export type Kind = "run"
   | "finding"
   | "pair"
   | "alert"
+  | "source"
   | "bulk"
   | "system"
   | "approval";
@@ -603,11 +606,32 @@ failed_attempts: number, next_attempt_at: Timestamp | null,
 /**
  * The session, intent or charge that the shop recorded.
  */
-payment_id: string | null, };
+payment_id: string | null, origin: Origin | null, };
 
 export type OrderMore = { steps: Array<OrderStep>, payments: Array<Item<PaymentFacts>>, findings: Array<Item<FindingFacts>>, };
 
 export type OrderStep = { name: string, state: StepState, };
+
+/**
+ * Where a mirrored item comes from.
+ */
+export type Origin = {
+/**
+ * The source's own id for it.
+ */
+id: string,
+/**
+ * As the source words it.
+ */
+status: string | null,
+/**
+ * Its page in the shop's own admin.
+ */
+link: string | null, handed_back: boolean,
+/**
+ * When its source was last read, if that is too long ago.
+ */
+stale_since: Timestamp | null, };
 
 export type Overview = {
 /**
@@ -825,7 +849,7 @@ step: Step,
 /**
  * Of the latest attempt, as is `limit_at`, its `max_run_time`.
  */
-started_at: Timestamp | null, limit_at: Timestamp | null, ended_at: Timestamp | null, next_attempt_at: Timestamp | null, };
+started_at: Timestamp | null, limit_at: Timestamp | null, ended_at: Timestamp | null, next_attempt_at: Timestamp | null, origin: Origin | null, };
 
 export type RunMore = {
 /**
@@ -937,6 +961,26 @@ why: string, count: number,
  * The first 100.
  */
 ids: Array<string>, };
+
+export type SourceFacts = { holds: SourceKind, database: string,
+/**
+ * The table, the preset or "a query".
+ */
+reads: string, write_backs: Array<Verb>, read_at: Timestamp | null, stale_since: Timestamp | null, full_pass_at: Timestamp | null, unfinished: number,
+/**
+ * Unfinished messages or runs from before `watch_from`, which are not mirrored. Null while unknown.
+ */
+older: number | null, unreadable: number, };
+
+export type SourceKind = "orders"
+  | "messages"
+  | "runs";
+
+export type SourceMore = {
+/**
+ * The first 50.
+ */
+unreadable: Array<Unreadable>, };
 
 export type StateCount = { state: string, tone: Tone, count: number, };
 

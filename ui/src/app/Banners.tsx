@@ -1,16 +1,17 @@
 // What this process sees for itself: stale data, a database that is away, no agent.
 
 import { useMutation } from "@tanstack/react-query";
-import type { ReactNode } from "react";
 
 import { ask } from "../api/client";
 import { useNow, useStaleSince } from "../api/clock";
-import type { Situation, Tone } from "../api/generated";
+import type { Situation } from "../api/generated";
 import { refreshEverything } from "../api/queries";
 import { SystemButton } from "../commands/SystemButton";
 import { moment } from "../parts/format";
-import { SEVERITY_TONES, ToneIcon } from "../parts/State";
+import { SEVERITY_TONES } from "../parts/State";
+import { StaleSources } from "../screens/sources/StaleSources";
 import { CreateTables } from "../setup/CreateTables";
+import { Banner } from "./Banner";
 
 export function Banners({ situation }: { situation: Situation }) {
   return (
@@ -31,20 +32,8 @@ export function Banners({ situation }: { situation: Situation }) {
           <SystemButton system={situation.system} verb="resume" />
         </Banner>
       )}
+      <StaleSources />
       <Stale />
-    </div>
-  );
-}
-
-function Banner(props: { tone: Tone; title: string; detail: string; children?: ReactNode }) {
-  const { tone, title, detail, children } = props;
-  return (
-    <div className="banner" data-tone={tone}>
-      <ToneIcon tone={tone} />
-      <p>
-        <strong>{title}</strong> {detail}
-      </p>
-      {children}
     </div>
   );
 }

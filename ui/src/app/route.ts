@@ -15,6 +15,7 @@ export type Screen =
   | "findings"
   | "alerts"
   | "approvals"
+  | "sources"
   | "agents"
   | "bulks"
   | "settings"
@@ -54,6 +55,7 @@ export const HOMES: Record<Kind, Screen> = {
   pair: "support",
   alert: "alerts",
   system: "agents",
+  source: "sources",
   approval: "approvals",
   bulk: "bulks",
 };

@@ -4,6 +4,7 @@ import {
   Bot,
   CalendarClock,
   CreditCard,
+  Database,
   Headset,
   Layers,
   type LucideIcon,
@@ -27,6 +28,7 @@ import { Findings, Orders, Payments } from "../screens/money/lists";
 import { Outbox } from "../screens/outbox/Outbox";
 import { Overview } from "../screens/overview/Overview";
 import { Schedule } from "../screens/schedule/Schedule";
+import { Sources } from "../screens/sources/Sources";
 import { Support } from "../screens/support/Support";
 import { Approvals } from "../team/Approvals";
 import type { Screen } from "./route";
@@ -45,6 +47,7 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
     findings: { title: "Findings", icon: SearchCheck, key: "6", View: Findings },
     alerts: { title: "Alerts", icon: Bell, key: "7", View: Alerts },
     approvals: { title: "Approvals", icon: UserRoundCheck, key: "v", View: Approvals },
+    sources: { title: "Sources", icon: Database, key: "o", View: Sources },
     agents: { title: "Agents", icon: Bot, key: "8", View: Agents },
     bulks: { title: "Bulk commands", icon: Layers, key: "b", View: Bulks },
     commands: { title: "Command log", icon: ScrollText, key: "9", View: CommandLog },
@@ -54,6 +57,6 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
 export const NAVIGATION: Screen[][] = [
   ["overview", "health", "support"],
   ["schedule", "outbox", "orders", "payments", "findings"],
-  ["alerts", "approvals", "agents", "bulks", "commands"],
+  ["alerts", "approvals", "sources", "agents", "bulks", "commands"],
   ...(onDesktop ? [["settings" as const]] : []),
 ];

@@ -11,6 +11,7 @@ import { DestinationDetail } from "../screens/outbox/DestinationDetail";
 import { MessageDetail } from "../screens/outbox/MessageDetail";
 import { ActivityDetail } from "../screens/schedule/ActivityDetail";
 import { RunDetail } from "../screens/schedule/RunDetail";
+import { SourceDetail } from "../screens/sources/SourceDetail";
 import { ApprovalDetail } from "../team/ApprovalDetail";
 
 /** What only this kind of item has. */
@@ -36,6 +37,8 @@ export function Particulars({ item }: { item: AnyDetail }): ReactElement {
       return <BulkDetail item={item} />;
     case "system":
       return <></>;
+    case "source":
+      return <SourceDetail item={item} />;
     case "alert":
       return <AlertDetail item={item} />;
     case "approval":

@@ -16,6 +16,8 @@ export function ItemRow({ item, pick, children }: { item: AnyItem; pick?: Pick; 
 
 /** What tells an item from others with its title. */
 export function context(item: AnyItem): string | null {
+  if (item.kind === "source") return `${item.facts.holds} from ${item.facts.reads}`;
+  if (item.kind === "message" && item.facts.origin) return item.id;
   switch (item.kind) {
     case "order":
       return item.id;

@@ -16,7 +16,7 @@ pub use supervisor::{Launch, Supervision, Supervisor};
 use crate::config::Config;
 use crate::worker::registry::Definition;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, alerts, bulk, health, orders, outbox, schedule};
+use crate::{Result, alerts, bulk, health, orders, outbox, schedule, sources};
 
 /// The exit code of an agent that its watchdog ended.
 pub const TRIP_EXIT_CODE: i32 = 70;
@@ -32,6 +32,7 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     loops.extend(schedule::loops(worker)?);
     loops.extend(orders::loops(worker)?);
     loops.push(Box::new(crate::team::Keeper(worker.clone())));
+    loops.extend(sources::loops(worker));
     Ok(loops)
 }
 
@@ -41,6 +42,7 @@ fn definitions(config: &Config) -> Result<Vec<Definition>> {
         outbox::definitions(config)?,
         schedule::definitions(config)?,
         orders::definitions(config)?,
+        sources::definitions(config)?,
     ];
     Ok(by_module.concat())
 }
@@ -55,5 +57,6 @@ pub async fn join(worker: &Worker, name: &str) -> Result<()> {
     outbox::register(&mut tx, config).await?;
     schedule::register(&mut tx, config).await?;
     orders::register(&mut tx, config).await?;
+    sources::register(&mut tx, config).await?;
     tx.commit().await
 }

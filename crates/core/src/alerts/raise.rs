@@ -10,7 +10,7 @@ use crate::store::{Db, Tx, sql};
 use crate::time::Timestamp;
 use crate::worker::pause::Pause;
 use crate::worker::{Loop, Worker, presence, registry};
-use crate::{Result, health, orders, outbox, schedule};
+use crate::{Result, health, orders, outbox, schedule, sources};
 
 const PAUSE: Duration = Duration::from_secs(2);
 /// Longer than any agent's pause, so that where agents' thresholds differ the strictest holds.
@@ -82,6 +82,7 @@ async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>>
     problems.extend(Category::Schedule.of(schedule::problems(db, settings).await?));
     problems.extend(orders::problems(db).await?);
     problems.extend(crate::team::approvals::problems(db).await?);
+    problems.extend(Category::Sources.of(sources::problems(db, settings).await?));
     Ok(problems)
 }
 

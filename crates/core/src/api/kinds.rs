@@ -11,7 +11,7 @@ use crate::commands::{self, Command, CommandReply, CommandRequest, Gate};
 use crate::item::{self, Event, Item, Kind, ListQuery, Outcome, Page, StateCount, Work};
 use crate::store::{Db, Store, Tx};
 use crate::team::approvals::Approval;
-use crate::{Result, bulk, orders, outbox, payments, schedule};
+use crate::{Result, bulk, orders, outbox, payments, schedule, sources};
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Detail<Facts, More> {
@@ -125,6 +125,7 @@ kinds! {
     Payment(payments::Payments, payments::PaymentFacts, payments::PaymentMore),
     Finding(orders::Findings, orders::FindingFacts, orders::FindingMore),
     Pair(orders::Pairs, orders::PairFacts, ()),
+    Source(sources::Sources, sources::SourceFacts, sources::SourceMore),
     Alert(Alerts, AlertFacts, ()),
     Bulk(bulk::Bulks, bulk::BulkFacts, bulk::BulkMore),
     System(crate::system::System, (), ()),

@@ -115,7 +115,11 @@ impl Source {
 
     /// Unless the config says, it does if no column can show that a row is done.
     pub fn deletes_when_done(&self) -> bool {
-        self.deletes_when_done.unwrap_or(!self.has(Field::DoneAt) && !self.states.contains_key(&Stage::Done))
+        self.deletes_when_done.unwrap_or(!self.shows_done())
+    }
+
+    pub fn shows_done(&self) -> bool {
+        self.has(Field::DoneAt) || self.states.contains_key(&Stage::Done)
     }
 
     pub fn refresh_every(&self) -> Duration {

@@ -35,6 +35,8 @@ text_enum! {
         /// Two charges, as `CHARGE+CHARGE`.
         Pair = "pair",
         Alert = "alert",
+        /// Someone else's table, which is mirrored.
+        Source = "source",
         /// One command for many items.
         Bulk = "bulk",
         /// Unstuck as a whole. Its one item is `everything`.

@@ -20,9 +20,15 @@ impl Order {
             self.finish_action(plan),
         ];
         let closing = self.progress.check.closing.is_some();
+        let as_mirrored = |action| match &self.progress.mirror {
+            Some(mirror) => self.mirrored_action(mirror, &plan.attachment, action),
+            None => Some(action),
+        };
         actions
+            .into_iter()
+            .filter_map(as_mirrored)
             .map(|action| if closing { Action::off(action.verb, action.label, BEING_CLOSED) } else { action })
-            .into()
+            .collect()
     }
 
     pub fn why_not_fail(&self) -> Option<String> {

@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use super::mirrored::traces;
 use super::order::{Coverage, Order};
 use super::transition::{AT_ONCE, Check};
 use super::{review, table};
@@ -25,8 +26,14 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
     let (ledger, now) = link.ledger().await?;
     let until = if ledger.budget.allows_reading(now) { now } else { AT_ONCE };
     let allowed = if link.worker.may_act() { "true" } else { ONLY_READS };
-    let due = table::matching(&format!("check_at <= $1 AND {allowed} ORDER BY check_at LIMIT $2"));
-    let due = due.bind(until).bind(ORDERS_IN_A_ROUND);
+    // Mirrored orders are many, so they wait for a sweep instead of starting one.
+    let may_conclude =
+        ledger.listing.is_none() && !traces::any_overdue(&mut link.worker.store.read().await?).await?;
+    let swept_at = ledger.swept_at.filter(|_| may_conclude).unwrap_or(AT_ONCE);
+    let due = table::matching(&format!(
+        "check_at <= $1 AND {allowed} AND (source = 'local' OR check_at <= $3) ORDER BY check_at LIMIT $2"
+    ));
+    let due = due.bind(until).bind(ORDERS_IN_A_ROUND).bind(swept_at);
     let mut orders: Vec<Order> = due.all(&mut link.worker.store.read().await?).await?;
     let Some(first) = orders.first() else { return Ok(IDLE) };
     if first.check_at == Some(AT_ONCE) {
@@ -38,7 +45,7 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
         ended => ended.map(drop),
     };
     let mut failure = caught_up.err();
-    let searched = failure.is_none() && search_for_unpaid(link, &orders).await?;
+    let searched = failure.is_none() && search_for_unpaid(link, &ledger, &orders).await?;
     let (ledger, _) = link.ledger().await?;
     let mut checks = HashMap::new();
     for order in &orders {
@@ -64,11 +71,23 @@ pub async fn pass(link: &Link) -> Result<Duration, Snag> {
     Ok(Duration::ZERO)
 }
 
+/// The sweep alone answers for a mirrored cart, and for a mirrored order that it cannot answer for.
+fn is_worth_reads(order: &Order, ledger: &Ledger) -> bool {
+    order.progress.mirror.is_none()
+        || order.check_at == Some(AT_ONCE)
+        || order.state.is_undoing()
+        || order.state.is_fulfilled() && ledger.covers(order.created_at - PAID_BEFORE_THE_ORDER)
+}
+
 /// Search reaches further back than the sweep. False if it could not be used, which is no obstacle by itself.
-async fn search_for_unpaid(link: &Link, orders: &[Order]) -> Result<bool, Snag> {
+async fn search_for_unpaid(link: &Link, ledger: &Ledger, orders: &[Order]) -> Result<bool, Snag> {
     let unpaid =
-        orders.iter().filter(|order| !order.progress.money.ever_captured).map(|order| order.id.clone());
-    Ok(Snag::split(reading::discover(link, &Clue::Orders(unpaid.collect())).await)?.is_ok())
+        orders.iter().filter(|order| !order.progress.money.ever_captured && is_worth_reads(order, ledger));
+    let unpaid: Vec<_> = unpaid.map(|order| order.own_id().to_owned()).collect();
+    if unpaid.is_empty() {
+        return Ok(true);
+    }
+    Ok(Snag::split(reading::discover(link, &Clue::Orders(unpaid)).await)?.is_ok())
 }
 
 /// Returns what the answer proves, and why unpaid attempts were left open if they were.
@@ -78,6 +97,14 @@ async fn ask_about(
     order: &Order,
     searched: bool,
 ) -> Result<(Result<Coverage, String>, Option<String>), Snag> {
+    if !is_worth_reads(order, ledger) {
+        if order.state.is_fulfilled() || !ledger.covers(order.created_at) {
+            return Ok((Ok(Coverage::BeforeSweep), None));
+        }
+        let known =
+            payments::table::by(&mut link.worker.store.read().await?, "order_id", [order.id.clone()]).await?;
+        return Ok((coverage(link, ledger, order, &known, false).await?, None));
+    }
     let mut payments = read_payments(link, order).await?;
     let holds_money = payments.iter().any(|payment| payment.charge.outstanding() > 0);
     let mut left_open = None;
@@ -88,6 +115,7 @@ async fn ask_about(
             .chain(&order.payment_id)
             .cloned()
             .collect();
+        // Not by its own id, if it is mirrored: another shop's order, or a user, may have the same number.
         left_open = link.close_attempts(&order.id, &attempts).await?;
         // The customer may have paid in the moment before.
         let closed_at = link.now().await?;

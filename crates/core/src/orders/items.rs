@@ -10,6 +10,7 @@ use super::table;
 use super::transition::{Effects, Input, transition};
 use crate::item::listing::{self, Key, LOWER_TEXT, Listing, TEXT};
 use crate::item::{Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Work, tally};
+use crate::mirror::Origin;
 use crate::payments::ledger::Ledger;
 use crate::payments::{self, Money, PaymentFacts};
 use crate::store::{Db, Tx, text_enum};
@@ -31,6 +32,7 @@ pub struct OrderFacts {
     pub next_attempt_at: Option<Timestamp>,
     /// The session, intent or charge that the shop recorded.
     pub payment_id: Option<String>,
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -77,6 +79,7 @@ impl Viewer {
             Wait::Command => Some(format!("It waits for the step {} to be finished.", progress.step)),
             _ => None,
         };
+        let (plan, why) = (self.plans.of(&order.flow), progress.why.clone().or_else(waiting));
         Item {
             id: order.id.clone(),
             state: order.state.to_string(),
@@ -87,12 +90,15 @@ impl Viewer {
                 .cloned()
                 .collect::<Vec<_>>()
                 .join(" · "),
-            why: progress.why.clone().or_else(waiting),
+            why: match &progress.mirror {
+                Some(mirror) => mirror.qualified(&order.source, &plan.attachment, why),
+                None => why,
+            },
             cause: order.cause(),
             source: order.source.clone(),
             version: order.version,
             at: order.created_at,
-            actions: order.actions(self.plans.of(&order.flow), &self.ledger),
+            actions: order.actions(plan, &self.ledger),
             facts: OrderFacts {
                 amount: order.money(),
                 email: order.email.clone(),
@@ -102,6 +108,7 @@ impl Viewer {
                 failed_attempts: progress.failing.as_ref().map_or(0, |failing| failing.count),
                 next_attempt_at: progress.failing.as_ref().and_then(|failing| failing.next_attempt),
                 payment_id: order.payment_id.clone(),
+                origin: progress.mirror.as_ref().map(|mirror| mirror.origin(&plan.attachment)),
             },
         }
     }
@@ -137,6 +144,7 @@ impl Work for Orders {
             named: &format!(
                 "SELECT id FROM unstuck_orders WHERE lower(id) IN (lower({TEXT}), {LOWER_TEXT})
                  UNION ALL SELECT id FROM unstuck_orders WHERE lower(trim(customer_email)) IN (lower({TEXT}), {LOWER_TEXT})
+                 UNION ALL SELECT id FROM unstuck_orders WHERE external_id IS NOT NULL AND lower(external_id) = lower({TEXT})
                  UNION ALL SELECT id FROM unstuck_orders WHERE payment_id = {TEXT}"
             ),
             mentions: listing::mentioned_in(query, &["id", "customer_email", "cause"]),

@@ -9,6 +9,7 @@ mod checker;
 mod findings;
 mod intake;
 mod items;
+pub mod mirrored;
 mod order;
 mod pairs;
 mod plan;

@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::item::Tone;
+use crate::mirror::Mirror;
 use crate::payments::{History, Money};
 use crate::store::text_enum;
 use crate::time::Timestamp;
@@ -111,6 +112,9 @@ pub struct Progress {
     /// Its payment step is behind it, so the provider should have the money.
     #[serde(skip_serializing_if = "is_default")]
     pub counted_as_paid: bool,
+    /// What the shop's own table says of it, if it is from one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mirror: Option<Box<Mirror>>,
     pub history: History,
 }
 
@@ -156,6 +160,8 @@ pub enum Coverage {
     LookAlike,
     /// Few payments of its time match an order, and it has no id of its own to ask by.
     Unmatched,
+    /// A mirrored order from before the sweep, which is worth no reads of its own.
+    BeforeSweep,
     NoProvider,
 }
 
@@ -168,6 +174,9 @@ impl Coverage {
                 "It is older than the sweep reaches, and Stripe's search, which can miss a payment, found none. \
                  If it has one, put its id in the order's payment_id.",
             ),
+            Self::BeforeSweep => {
+                Some("It is older than the sweep reaches, so Stripe has not been asked about it.")
+            }
             Self::LookAlike => Some(
                 "A payment that names no order has its customer and amount. If it is this order's, put its id in \
                  the order's payment_id.",
@@ -199,6 +208,11 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Order {
     pub fn money(&self) -> Money {
         Money::new(self.amount, &self.currency)
+    }
+
+    /// The id by which the shop, its customer and its payments know it.
+    pub fn own_id(&self) -> &str {
+        self.progress.mirror.as_ref().map_or(&self.id, |mirror| &mirror.row.id)
     }
 
     pub fn moved_at(&self) -> Timestamp {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Flow, OrderSettings, StepTask};
+use crate::mirror::Attachment;
 use crate::retry::RetryPolicy;
 use crate::store::{Db, Json, Tx, sql};
 use crate::worker::registry::{self, Definition};
@@ -29,6 +30,9 @@ pub struct Plan {
     /// False only when it is known that no provider is watched.
     #[serde(skip)]
     pub has_provider: bool,
+    /// Of the source whose orders it stands for.
+    #[serde(skip)]
+    pub attachment: Attachment,
 }
 
 impl Plan {
@@ -39,7 +43,13 @@ impl Plan {
             StepTask::AwaitCommand => StepKind::Command,
         };
         let steps = flow.steps.iter().map(|step| (step.name.to_string(), kind(&step.task))).collect();
-        Self { steps, retry: flow.retry, stuck_after: settings.stuck_after.0, has_provider: false }
+        Self {
+            steps,
+            retry: flow.retry,
+            stuck_after: settings.stuck_after.0,
+            has_provider: false,
+            attachment: Attachment::default(),
+        }
     }
 
     pub fn position(&self, step: &str) -> Option<usize> {
@@ -49,6 +59,18 @@ impl Plan {
     pub fn kind(&self, step: &str) -> Option<StepKind> {
         self.position(step).map(|position| self.steps[position].1)
     }
+}
+
+#[derive(sqlx::FromRow)]
+struct Shop {
+    name: String,
+    #[sqlx(flatten)]
+    attachment: Attachment,
+}
+
+/// A mirrored order's flow has no steps, and a name that no config can give.
+pub fn flow_of_source(source: &str) -> String {
+    format!("({source})")
 }
 
 pub struct Plans {
@@ -64,12 +86,18 @@ impl Plans {
         let has_provider = registered.is_empty() || payments::is_watched(db).await?;
         let stuck_after =
             registered.first().map_or(OrderSettings::default().stuck_after.0, |(_, plan)| plan.0.stuck_after);
-        let known =
+        let mut known: HashMap<_, _> =
             registered.into_iter().map(|(name, plan)| (name, Plan { has_provider, ..plan.0 })).collect();
-        Ok(Self {
-            known,
-            unknown: Plan { steps: Vec::new(), retry: RetryPolicy::default(), stuck_after, has_provider },
-        })
+        let (steps, retry, attachment) = Default::default();
+        let unknown = Plan { steps, retry, stuck_after, has_provider, attachment };
+        let shops = format!(
+            "SELECT name, {} FROM unstuck_sources s WHERE kind = 'orders'",
+            Attachment::columns("s.name")
+        );
+        for Shop { name, attachment } in sql(shops).all(db).await? {
+            known.insert(flow_of_source(&name), Plan { attachment, ..unknown.clone() });
+        }
+        Ok(Self { known, unknown })
     }
 
     pub fn of(&self, flow: &str) -> &Plan {

@@ -10,7 +10,7 @@ use crate::item::outcome;
 use crate::payments::{PROVIDER_TOPIC, REVIEW_TOPIC};
 use crate::store::{Db, Json, Query, Tx, sql};
 use crate::time::Timestamp;
-use crate::{Result, cause};
+use crate::{Result, cause, mirror};
 
 pub const SELECT: &str = "SELECT id, @bytes(customer_email), amount, currency, flow, payment_id, created_at, source, \
     state, version, due_at, check_at, review_at, progress FROM unstuck_orders";
@@ -82,6 +82,9 @@ pub async fn save(tx: &mut Tx, orders: &[&Order], effects: Effects) -> Result<()
             .texts("payload", effects.events.into_iter().map(|event| event.payload))
             .execute(tx)
             .await?;
+    }
+    for (source, row, verb, command_id) in &effects.write_backs {
+        mirror::write_back(tx, source, row, *verb, *command_id).await?;
     }
     for (command_id, outcome) in &effects.outcomes {
         outcome::append(tx, *command_id, outcome).await?;

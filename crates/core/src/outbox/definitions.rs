@@ -33,21 +33,26 @@ fn definition(destination: &Destination) -> Result<Definition> {
     Definition::new(DESTINATION, &destination.name, destination, &summary)
 }
 
-/// Gives each new destination its row and its range of positions.
 pub async fn register(tx: &mut Tx, config: &Config) -> Result<()> {
     queue::change_routes(tx).await?;
     for destination in &config.destinations {
-        sql("INSERT INTO unstuck_destinations
-               (name, first_position, next_position, newer_position, older_position, created_at, newer_at, older_at)
-             SELECT $1, first, first, first, first, @now, @now, @now
-             FROM (SELECT coalesce(max(first_position), 0) + $2 AS first FROM unstuck_destinations) AS unused
-             WHERE true ON CONFLICT (name) DO NOTHING")
-        .bind(&*destination.name)
-        .bind(queue::POSITIONS_PER_DESTINATION)
-        .execute(tx)
-        .await?;
+        add_queue(tx, &destination.name).await?;
     }
     Ok(())
+}
+
+/// Gives a new destination its row and its range of positions. The caller holds the routing lock.
+pub(super) async fn add_queue(tx: &mut Tx, name: &str) -> Result<()> {
+    sql("INSERT INTO unstuck_destinations
+           (name, first_position, next_position, newer_position, older_position, created_at, newer_at, older_at)
+         SELECT $1, first, first, first, first, @now, @now, @now
+         FROM (SELECT coalesce(max(first_position), 0) + $2 AS first FROM unstuck_destinations) AS unused
+         WHERE true ON CONFLICT (name) DO NOTHING")
+    .bind(name)
+    .bind(queue::POSITIONS_PER_DESTINATION)
+    .execute(tx)
+    .await
+    .map(drop)
 }
 
 /// Registers new destinations ahead of their agent, so that their messages are kept for them from now on.

@@ -93,7 +93,7 @@ impl Loop for Keeper {
     }
 }
 
-async fn delete(tx: &mut Tx, messages: &[i64]) -> Result<()> {
+pub(super) async fn delete(tx: &mut Tx, messages: &[i64]) -> Result<()> {
     let on_messages = |statement| sql(statement).ints("id", messages.iter().copied());
     on_messages("DELETE FROM unstuck_outbox WHERE id @in(id)").execute(tx).await?;
     on_messages("DELETE FROM unstuck_delivery_failures WHERE message_id @in(id)").execute(tx).await?;

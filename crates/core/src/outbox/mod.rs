@@ -6,6 +6,7 @@ mod definitions;
 mod destinations;
 mod keeper;
 mod messages;
+pub mod mirrored;
 mod problems;
 mod progress;
 mod queue;

@@ -238,6 +238,11 @@ impl Payments {
             payment.version += 1;
             "It will be read again from Stripe.".into()
         } else {
+            if let (Role::Owed, Some(order)) = (payment.standing.role, &payment.standing.order_id)
+                && let Some(source) = crate::mirror::doubtful_source(tx, order).await?
+            {
+                return Ok(Outcome::refused(crate::mirror::may_be_revived(&source)));
+            }
             let effect = payment.refund_action(&Ledger::read(tx).await?).explanation;
             let purpose =
                 if payment.standing.role == Role::Extra { Purpose::Duplicate } else { Purpose::Requested };

@@ -8,6 +8,7 @@ mod activity;
 mod dispatch;
 mod due;
 mod execute;
+pub mod mirrored;
 mod problems;
 mod pruner;
 mod report;

@@ -1,6 +1,6 @@
 //! A run's row. It is read and written whole, under the lock on its activity.
 
-use crate::item::Tone;
+use crate::item::{LOCAL, Tone};
 use crate::store::{Db, Flag, Tx, sql, text_enum};
 use crate::time::Timestamp;
 use crate::{Result, cause};
@@ -112,7 +112,7 @@ pub struct Run {
 impl Run {
     /// It is running under `unstuck wrap`, where no agent can reach it.
     pub fn is_wrapped(&self) -> bool {
-        self.state == RunState::Running && self.agent_id.is_none()
+        self.state == RunState::Running && self.agent_id.is_none() && self.source == LOCAL
     }
 
     /// Its attempt is under way, and past its `max_run_time`. A check has a limit of its own.

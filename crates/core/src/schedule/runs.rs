@@ -5,11 +5,12 @@ use ts_rs::TS;
 
 use super::activity::{self, Plan};
 use super::run::{Run, RunState, Step};
-use super::run_actions;
 use super::steps::{self, StepRecord};
+use super::{mirrored, run_actions};
 use crate::cause::count_of;
-use crate::item::listing::{self, Key, Listing};
+use crate::item::listing::{self, Key, Listing, TEXT};
 use crate::item::{Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Work, tally};
+use crate::mirror::{self, Attachment, Mirror, Origin};
 use crate::store::{Db, Flag, Json, Tx, sql};
 use crate::time::{Timestamp, in_words};
 use crate::worker::presence::LIVE;
@@ -29,6 +30,7 @@ pub struct RunFacts {
     pub limit_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
     pub next_attempt_at: Option<Timestamp>,
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -45,20 +47,29 @@ pub struct Row {
     #[sqlx(try_from = "Flag")]
     agent_alive: bool,
     now: Timestamp,
+    mirror: Option<Json<Mirror>>,
+    #[sqlx(flatten)]
+    attachment: Attachment,
 }
 
 /// Selects `Row`s from `unstuck_runs r`.
 pub fn select(conditions: &str) -> String {
     format!(
         "SELECT r.*, @now AS now, (r.agent_id IS NULL OR r.agent_id IN {LIVE}) AS agent_alive,
-           (SELECT summary FROM unstuck_definitions d WHERE d.kind = 'activity' AND d.name = r.activity) AS plan
-         FROM unstuck_runs r WHERE {conditions}"
+           (SELECT summary FROM unstuck_definitions d WHERE d.kind = 'activity' AND d.name = r.activity) AS plan, {}
+         FROM unstuck_runs r WHERE {conditions}",
+        Attachment::columns("r.source")
     )
 }
 
 impl From<Row> for Item<RunFacts> {
     fn from(row: Row) -> Self {
-        item(row.run, row.plan.as_ref().map(|plan| &plan.0), row.agent_alive, row.now)
+        let mut item = item(row.run, row.plan.as_ref().map(|plan| &plan.0), row.agent_alive, row.now);
+        if let Some(Json(mirror)) = row.mirror {
+            mirror.dress(&mut item, &row.attachment, "worker", "Give up");
+            item.facts.origin = Some(mirror.origin(&row.attachment));
+        }
+        item
     }
 }
 
@@ -90,6 +101,7 @@ pub fn item(run: Run, plan: Option<&Plan>, agent_alive: bool, now: Timestamp) ->
             limit_at: run.limit_at,
             ended_at: run.ended_at,
             next_attempt_at: run.due_at.filter(|_| run.state == RunState::Retrying),
+            origin: None,
         },
     }
 }
@@ -150,7 +162,8 @@ impl Work for Runs {
             key: Key::Serial("id"),
             sieves: listing::in_period(query, "scheduled_at").into_iter().collect(),
             named: &format!(
-                "SELECT id FROM unstuck_runs WHERE id = {}",
+                "SELECT id FROM unstuck_runs WHERE id = {} UNION ALL SELECT id FROM unstuck_runs
+                 WHERE source IN (SELECT name FROM unstuck_sources) AND external_id = {TEXT}",
                 query.search().and_then(row_id).unwrap_or(0)
             ),
             mentions: listing::mentioned_in(query, &["activity", "error", "external_id"]),
@@ -169,6 +182,9 @@ impl Work for Runs {
     }
 
     async fn details(db: &mut Db, item: &Item<RunFacts>) -> Result<(Vec<Event>, RunMore)> {
+        if let Some(origin) = &item.facts.origin {
+            return Ok((origin.mirror.timeline(item), RunMore { steps: Vec::new() }));
+        }
         let run = row_of(db, item).await?;
         let steps = steps::of_run(db, run.id).await?;
         let mut events = Vec::new();
@@ -205,6 +221,18 @@ impl Work for Runs {
     }
 
     async fn apply(tx: &mut Tx, item: &Item<RunFacts>, instruction: &Instruction<'_>) -> Result<Outcome> {
+        if let Some(origin) = &item.facts.origin {
+            let change = mirror::write_back(
+                tx,
+                &item.source,
+                &origin.mirror,
+                instruction.verb,
+                instruction.command_id,
+            )
+            .await?;
+            mirrored::save(tx, &item.source, &[change]).await?;
+            return Ok(mirror::accepted(&item.source));
+        }
         let run = row_of(tx, item).await?;
         run_actions::apply(tx, run, instruction).await
     }

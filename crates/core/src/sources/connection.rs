@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use chrono_tz::Tz;
 use futures_util::TryStreamExt;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgDatabaseError, PgRow};
@@ -100,14 +101,15 @@ impl Connection {
         }
     }
 
-    /// One transaction, committed only if the first statement matches exactly one row.
-    pub(super) async fn write(&mut self, statements: &[String]) -> Result<(), Failure> {
+    /// One transaction, committed only if the first statement matches exactly one row. In it, `now()`
+    /// goes into a column without a zone as the time in `zone`.
+    pub(super) async fn write(&mut self, statements: &[String], zone: Tz) -> Result<(), Failure> {
         let not_done = |error: Error| match error.code {
             ErrorCode::Unreachable => Failure::TryAgain { cause: error.message, after: None },
             _ => Failure::Refused { cause: error.message },
         };
         let mut driver = self.connect(false).await.map_err(not_done)?;
-        self.timed(driver.begin_write(self.timeout)).await.map_err(not_done)?;
+        self.timed(driver.begin_write(self.timeout, zone)).await.map_err(not_done)?;
         for (number, statement) in statements.iter().enumerate() {
             let matched = self.timed(driver.execute(statement)).await.map_err(not_done)?;
             if number == 0 && matched != 1 {
@@ -197,10 +199,11 @@ impl Driver {
         }
     }
 
-    async fn begin_write(&mut self, timeout: Duration) -> sqlx::Result<u64> {
+    async fn begin_write(&mut self, timeout: Duration, zone: Tz) -> sqlx::Result<u64> {
         let begin = match self {
             Self::Postgres(_) => format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; {}; SET LOCAL idle_in_transaction_session_timeout = 5000",
+                "BEGIN ISOLATION LEVEL READ COMMITTED; {}; SET LOCAL idle_in_transaction_session_timeout = 5000;
+                 SET LOCAL TimeZone = '{zone}'",
                 settings(timeout)
             ),
             Self::Sqlite(connection) => {

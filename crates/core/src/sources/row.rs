@@ -5,33 +5,12 @@ use std::collections::BTreeMap;
 use super::value::{self, Form, Value};
 use crate::cause::readable;
 use crate::config::{AmountUnit, Field, Source, SourceKind, Stage, status_form};
+use crate::mirror::Row;
 use crate::money;
 use crate::time::Timestamp;
 
 /// An item's id is the source's name, a colon and the row's id.
 const MAX_ITEM_ID_CHARS: usize = 200;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Row {
-    pub id: String,
-    pub stage: Stage,
-    /// As the source words it.
-    pub status: Option<String>,
-    pub created_at: Option<Timestamp>,
-    pub done_at: Option<Timestamp>,
-    pub next_attempt_at: Option<Timestamp>,
-    pub attempts: i64,
-    pub error: Option<String>,
-    pub topic: Option<String>,
-    pub ordering_key: Option<String>,
-    pub payload: Option<String>,
-    /// In Stripe's minor units.
-    pub amount: Option<i64>,
-    /// In lower case.
-    pub currency: Option<String>,
-    pub email: Option<String>,
-    pub payment_id: Option<String>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, ts_rs::TS, sqlx::FromRow)]
 pub struct Unreadable {
@@ -109,10 +88,12 @@ impl Reading<'_> {
         let status = status_form(self.text(Field::Status).unwrap_or_default());
         let listed =
             source.states.iter().find(|(_, values)| values.iter().any(|value| status_form(value) == status));
+        // Where a status can say done, a time may be left over from an earlier attempt.
+        let is_done = is_done && !source.states.contains_key(&Stage::Done);
         let is_order = source.kind() == SourceKind::Orders;
         let is_spent = !is_order && source.max_attempts.is_some_and(|most| attempts >= most.get().into());
         Ok(match listed.map(|(stage, _)| *stage) {
-            Some(Stage::Cancelled) => Stage::Cancelled,
+            Some(closed @ (Stage::Failed | Stage::Cancelled)) => closed,
             _ if is_done && !is_order => Stage::Done,
             None if source.has(Field::Status) => {
                 return Err(self.wrong(Field::Status, "is in no list under [source.states]"));

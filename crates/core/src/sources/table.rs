@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::connection::{Cells, Connection};
-use super::row::{Raw, Row, Unreadable};
+use super::row::{Raw, Unreadable};
 use super::value::{self, Clock, Form, Value};
 use crate::config::source_sql::{self, literal, quoted};
-use crate::config::{Field, Source, SourceKind, status_form};
+use crate::config::{Field, Source, SourceKind, Stage, status_form};
+use crate::mirror::Row;
 use crate::store::Engine;
 use crate::time::Timestamp;
 use crate::{Error, Result};
@@ -23,19 +24,10 @@ const SMALL: i64 = 20_000;
 /// A resolved source, with what has been learnt of its columns from their values.
 pub(super) struct Table {
     pub source: Source,
-    from: String,
+    pub from: String,
     filter: String,
     id_form: Option<Form>,
     clocks: HashMap<Field, Clock>,
-}
-
-/// An index without which refreshes scan the table, or leave some changes to the full pass.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct MissingIndex {
-    pub column: String,
-    pub why: &'static str,
-    /// What creates it, where the source is a table.
-    pub statement: Option<String>,
 }
 
 /// The range of ids that are numbers.
@@ -183,7 +175,7 @@ impl Table {
         Ok(self.clocks.get(&field).map(|clock| clock.literal(time, zone)))
     }
 
-    async fn some_values(&self, connection: &mut Connection, field: Field) -> Result<Vec<Value>> {
+    pub async fn some_values(&self, connection: &mut Connection, field: Field) -> Result<Vec<Value>> {
         let column = self.column(field);
         let rows =
             connection.read(&self.select(&column, &format!("{column} IS NOT NULL LIMIT {PROBED}"))).await?;
@@ -196,50 +188,72 @@ impl Table {
         self.clocks.clear();
     }
 
-    /// The rows that may need something: every order, and the messages and runs that are not finished.
-    pub fn unfinished(&self) -> String {
-        let (source, mut conditions) = (&self.source, vec!["1 = 1".to_owned()]);
-        if source.kind() != SourceKind::Orders && source.has(Field::DoneAt) {
-            let done_at = self.column(Field::DoneAt);
-            let is_number =
-                matches!(self.clocks.get(&Field::DoneAt), Some(Clock::Epoch { as_text: false, .. }));
-            conditions.push(match self.clocks.get(&Field::DoneAt) {
-                _ if is_number => format!("({done_at} IS NULL OR {done_at} = 0)"),
-                Some(_) => format!("({done_at} IS NULL OR {done_at} < '0002-01-01')"),
-                None => format!("({done_at} IS NULL OR CAST({done_at} AS TEXT) < '0002')"),
-            });
-        }
-        let finished =
-            source.states.iter().filter(|(stage, _)| stage.is_finished()).flat_map(|(_, values)| values);
-        let spellings = |value: &String| match status_form(value).as_str() {
-            "1" => vec!["1".to_owned(), "true".into()],
-            "0" => vec!["0".to_owned(), "false".into()],
-            form => vec![form.to_owned()],
-        };
-        let engine = source.database.engine();
-        let finished: Vec<_> = finished.flat_map(spellings).map(|status| literal(engine, &status)).collect();
-        if !finished.is_empty() {
-            let status = format!("coalesce(CAST({} AS TEXT), '')", self.column(Field::Status));
-            // The first test is the cheap one, and settles most rows.
-            let among = finished.join(", ");
-            conditions.push(format!("{status} NOT IN ({among}) AND lower(trim({status})) NOT IN ({among})"));
-        }
-        conditions.join(" AND ")
+    /// The ids of the rows that pass the filter and meet `condition`, oldest first, each with its `stamp`.
+    pub async fn list(
+        &self,
+        connection: &mut Connection,
+        condition: &str,
+        stamp: Option<Field>,
+        most: usize,
+    ) -> Result<Vec<(Option<String>, Option<String>)>> {
+        let (id, stamp) = (self.column(Field::Id), stamp.map_or("NULL".into(), |field| self.column(field)));
+        let age =
+            if self.source.has(Field::CreatedAt) { self.column(Field::CreatedAt) } else { "NULL".into() };
+        // Sorted outside the limit, or the planner might walk a whole index to spare itself the sort.
+        let some =
+            self.select(&format!("{id} AS id, {stamp} AS stamp, {age} AS age"), &self.filtered(condition));
+        let sorted = format!("SELECT id, stamp FROM ({some} LIMIT {most}) AS listed ORDER BY age, id");
+        let pair = |mut cells: Vec<Option<String>>| (cells.swap_remove(0), cells.pop().flatten());
+        Ok(connection.query(&sorted).await?.into_iter().map(pair).collect())
     }
 
-    /// Whether finding the rows that meet `condition` would read the whole table.
-    pub async fn scans(&self, connection: &mut Connection, condition: &str) -> Result<bool> {
-        let query = self.select(&self.column(Field::Id), condition);
-        let plan = match connection.engine() {
-            Engine::Postgres => connection.query(&format!("EXPLAIN {query}")).await?,
-            Engine::Sqlite => connection.query(&format!("EXPLAIN QUERY PLAN {query}")).await?,
+    /// The rows from `start` on, and those whose time cannot be compared, which are judged once read.
+    pub async fn window(&mut self, connection: &mut Connection, start: Timestamp) -> Result<String> {
+        let Some(bound) = self.bound(connection, Field::CreatedAt, start).await? else {
+            return Ok("(1 = 1)".into());
         };
-        // PostgreSQL rightly scans a few pages, such as a small table in a join.
-        let is_scan = |line: &String| match line.split_once("Seq Scan") {
-            Some((_, rest)) => rest.split_once("..").is_some_and(|(_, cost)| cost.find('.') > Some(3)),
-            None => line.starts_with("SCAN "),
+        let created = self.column(Field::CreatedAt);
+        // In SQLite, numbers sort before all text.
+        let numbers = match connection.engine() == Engine::Sqlite && bound.contains('-') {
+            true => format!(" OR {created} < '1970'"),
+            false => String::new(),
         };
-        Ok(plan.iter().flatten().flatten().any(is_scan))
+        Ok(format!("({created} >= {bound} OR {created} IS NULL{numbers})"))
+    }
+
+    /// The rows that may need something: every order, and the messages and runs that are not finished.
+    pub async fn unfinished(&mut self, connection: &mut Connection, now: Timestamp) -> Result<String> {
+        let not_finished = format!("NOT {}", self.has_status(Stage::is_finished));
+        let goes_by_time =
+            self.source.kind() != SourceKind::Orders && !self.source.states.contains_key(&Stage::Done);
+        if !goes_by_time || self.bound(connection, Field::DoneAt, now).await?.is_none() {
+            return Ok(not_finished);
+        }
+        let is_number =
+            matches!(self.clocks[&Field::DoneAt], Clock::Epoch { as_text: false, .. } | Clock::Julian);
+        // Some tables have a zero, or the year 1, in place of NULL.
+        let (done_at, never) = (self.column(Field::DoneAt), if is_number { "= 0" } else { "< '0002-01-01'" });
+        let failed = self.has_status(|stage| stage == Stage::Failed);
+        Ok(format!("({done_at} IS NULL OR {done_at} {never} OR {failed}) AND {not_finished}"))
+    }
+
+    fn has_status(&self, wanted: impl Fn(Stage) -> bool) -> String {
+        let statuses =
+            self.source.states.iter().filter(|(stage, _)| wanted(**stage)).flat_map(|(_, values)| values);
+        let spellings = |value: &String| match status_form(value).as_str() {
+            "1" => ["1".to_owned(), "true".into()],
+            "0" => ["0".to_owned(), "false".into()],
+            form => [value.clone(), form.to_owned()],
+        };
+        let engine = self.source.database.engine();
+        let among: Vec<_> = statuses.flat_map(spellings).map(|status| literal(engine, &status)).collect();
+        if among.is_empty() {
+            return "(1 = 0)".into();
+        }
+        let (status, among) =
+            (format!("coalesce(CAST({} AS TEXT), '')", self.column(Field::Status)), among.join(", "));
+        // The first test is the cheap one, and settles most rows.
+        format!("({status} IN ({among}) OR lower(trim({status})) IN ({among}))")
     }
 }
 
@@ -269,51 +283,5 @@ impl Connection {
         let rows =
             table.rows(self, &format!("{} ORDER BY {newest} DESC LIMIT {limit}", table.filter), true).await?;
         Ok(rows.iter().map(|raw| raw.convert(&table.source)).collect())
-    }
-
-    pub async fn missing_indexes(&mut self, source: &Source) -> Result<Vec<MissingIndex>> {
-        let mut table = Table::new(source)?;
-        let (serial, now) = (table.serial(self).await?, chrono::Utc::now().into());
-        let Some(id) = table.some_values(self, Field::Id).await?.pop() else { return Ok(Vec::new()) };
-        if serial.is_some_and(Serial::is_small) {
-            return Ok(Vec::new());
-        }
-        let from = |bound: Option<String>| bound.map(|bound| format!(">= {bound}"));
-        let created = from(table.bound(self, Field::CreatedAt, now).await?)
-            .filter(|_| !serial.is_some_and(Serial::rises));
-        let updated = from(table.bound(self, Field::UpdatedAt, now).await?);
-        let payment = table.source.has(Field::PaymentId).then(|| "= 'pi_0'".to_owned());
-        let wanted = [
-            (
-                Field::Id,
-                Some(format!("= {}", id.literal(self.engine()))),
-                "Each refresh scans the table for its open rows.",
-            ),
-            (Field::CreatedAt, created, "Each refresh scans the table for its new rows."),
-            (Field::UpdatedAt, updated, "A change to a closed row costs a scan, or waits for the full pass."),
-            (Field::PaymentId, payment, "Each payment without an order costs a scan of the table."),
-        ];
-        let mut missing = Vec::new();
-        for (field, test, why) in wanted {
-            let Some(test) = test else { continue };
-            if table.scans(self, &format!("{} {test}", table.column(field))).await? {
-                let column = table.source.columns[&field].clone();
-                let statement = source.table.as_ref().map(|name| match self.engine() {
-                    Engine::Postgres => {
-                        format!("CREATE INDEX CONCURRENTLY ON {} ({})", table.from, quoted(&column))
-                    }
-                    Engine::Sqlite => {
-                        format!(
-                            "CREATE INDEX {} ON {} ({})",
-                            quoted(&format!("{name}_{column}")),
-                            table.from,
-                            quoted(&column)
-                        )
-                    }
-                });
-                missing.push(MissingIndex { column, why, statement });
-            }
-        }
-        Ok(missing)
     }
 }

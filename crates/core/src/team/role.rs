@@ -31,7 +31,7 @@ impl TeamRole {
     /// For a kind that stands for another command, the rights for that one are needed too.
     pub fn may(self, verb: Verb, kind: Kind) -> bool {
         let looks_after_kind = match kind {
-            Kind::Run | Kind::Activity | Kind::Message | Kind::Destination | Kind::System => {
+            Kind::Run | Kind::Activity | Kind::Message | Kind::Destination | Kind::Source | Kind::System => {
                 self == Self::OnCall
             }
             Kind::Payment | Kind::Finding | Kind::Pair => self == Self::Support,

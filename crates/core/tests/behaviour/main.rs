@@ -11,5 +11,6 @@ mod pause;
 mod payments;
 mod schedule;
 mod settings;
+mod sources;
 mod store;
 mod triage;

@@ -5,6 +5,7 @@ import { Fact, Facts, Section } from "../../parts/Facts";
 import { countOf, label } from "../../parts/format";
 import { ToneIcon } from "../../parts/State";
 import { When } from "../../parts/Time";
+import { OriginFacts } from "../sources/OriginFacts";
 import { CustomerLink } from "./CustomerLink";
 
 const STEP_TONES: Record<StepState, Tone> = {
@@ -14,10 +15,11 @@ const STEP_TONES: Record<StepState, Tone> = {
   not_done: "quiet",
 };
 
-export function OrderDetail({ item: { id, at, facts, more } }: { item: DetailOf<"order"> }) {
+export function OrderDetail({ item: { id, at, source, facts, more } }: { item: DetailOf<"order"> }) {
   return (
     <>
       <Facts>
+        <OriginFacts source={source} origin={facts.origin} />
         <Fact name="Id">{id}</Fact>
         <Fact name="Customer">{facts.email && <CustomerLink email={facts.email} />}</Fact>
         <Fact name="Placed">

@@ -6,11 +6,13 @@ import { ItemLink } from "../../parts/ItemLink";
 import { Note } from "../../parts/Note";
 import { Ago, When } from "../../parts/Time";
 import { Verbatim } from "../../parts/Verbatim";
+import { OriginFacts } from "../sources/OriginFacts";
 
-export function MessageDetail({ item: { id, at, facts, more } }: { item: DetailOf<"message"> }) {
+export function MessageDetail({ item: { id, at, source, facts, more } }: { item: DetailOf<"message"> }) {
   return (
     <>
       <Facts>
+        <OriginFacts source={source} origin={facts.origin} />
         <Fact name="Id">{id}</Fact>
         <Fact name="Topic">{facts.topic}</Fact>
         <Fact name="Ordering key">{facts.ordering_key}</Fact>
@@ -22,7 +24,7 @@ export function MessageDetail({ item: { id, at, facts, more } }: { item: DetailO
         <Section title="Deliveries">
           <ul className="card entries">
             {facts.deliveries.map((delivery) => (
-              <Progress key={delivery.destination} delivery={delivery} />
+              <Progress key={delivery.destination} delivery={delivery} attached={facts.origin !== null} />
             ))}
           </ul>
         </Section>
@@ -35,12 +37,12 @@ export function MessageDetail({ item: { id, at, facts, more } }: { item: DetailO
   );
 }
 
-function Progress({ delivery }: { delivery: Delivery }) {
+function Progress({ delivery, attached }: { delivery: Delivery; attached: boolean }) {
   const { destination, state, attempts, next_attempt_at, last_error, waits_behind } = delivery;
   return (
     <li>
       <header>
-        <ItemLink kind="destination" id={destination} />
+        {attached ? <strong>{destination}</strong> : <ItemLink kind="destination" id={destination} />}
         <span className="muted">
           {label(state)}
           {attempts > 0 && `, ${countOf(attempts, "attempt")}`}

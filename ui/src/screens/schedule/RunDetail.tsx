@@ -6,13 +6,15 @@ import { elapsed, label } from "../../parts/format";
 import { ItemLink } from "../../parts/ItemLink";
 import { Note } from "../../parts/Note";
 import { When } from "../../parts/Time";
+import { OriginFacts } from "../sources/OriginFacts";
 
-export function RunDetail({ item: { tone, facts, more } }: { item: DetailOf<"run"> }) {
+export function RunDetail({ item: { tone, source, facts, more } }: { item: DetailOf<"run"> }) {
   return (
     <>
       <Facts>
+        <OriginFacts source={source} origin={facts.origin} />
         <Fact name="Activity">
-          <ItemLink kind="activity" id={facts.activity} />
+          {facts.origin ? facts.activity : <ItemLink kind="activity" id={facts.activity} />}
         </Fact>
         <Fact name={facts.extra ? "Asked for" : "Scheduled"}>
           <When at={facts.scheduled_at} />

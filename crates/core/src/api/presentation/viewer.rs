@@ -20,6 +20,7 @@ const PLAIN: &[&str] = &[
     "activity", "schedule", "timezone", "schedule_in_words", "in_words", "settings", "flow",
     "topic", "topics", "place", "newest_id", "destination", "label", "description",
     "category", "snoozed_until", "oldest_message",
+    "holds", "reads", "write_backs", "stale_since",
 ];
 
 pub(super) fn redact(object: &mut Object, kind: Option<Kind>) {
@@ -80,6 +81,7 @@ fn title(object: &Object, kind: Option<Kind>) -> String {
             Kind::Run
             | Kind::Activity
             | Kind::Destination
+            | Kind::Source
             | Kind::Alert
             | Kind::Bulk
             | Kind::System

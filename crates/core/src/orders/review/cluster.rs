@@ -1,9 +1,11 @@
 //! Loads the orders and payments that have to be judged together.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
+use super::naming::the_one_meant;
 use crate::Result;
+use crate::orders::mirrored::traces;
 use crate::orders::order::Order;
 use crate::orders::table;
 use crate::payments::{self, Basis, Payment, Standing};
@@ -26,6 +28,8 @@ pub struct Cluster {
     pub judged: Judged,
     /// Neighbours that are not judged now, and are taken as they stand.
     pub outsiders: BTreeMap<String, Payment>,
+    /// Those with no order here whose order may be in a part of a source that is not mirrored.
+    pub elsewhere: HashSet<String>,
 }
 
 type Neighbours = HashMap<String, BTreeMap<String, Basis>>;
@@ -52,7 +56,11 @@ impl Cluster {
 
         let locked = table::lock(tx, cluster.orders.keys().cloned()).await?;
         cluster.orders = locked.into_iter().map(|order| (order.id.clone(), order)).collect();
-        cluster.match_payments();
+        let shops = if cluster.payments.is_empty() { 0 } else { traces::shops(tx).await? };
+        cluster.match_payments(shops);
+        if shops > 0 {
+            cluster.set_apart(tx).await?;
+        }
         Ok(cluster)
     }
 
@@ -89,20 +97,29 @@ impl Cluster {
             let stored: Vec<_> =
                 new.values().flat_map(|payment| payment.charge.references().cloned()).collect();
             self.payments.extend(new);
+            let named = order_ids.clone();
             order_ids.retain(|id| !self.orders.contains_key(id));
-            if order_ids.is_empty() && stored.is_empty() {
+            if named.is_empty() && stored.is_empty() {
                 return Ok(());
             }
             let mut orders = table::by_id(tx, std::mem::take(&mut order_ids)).await?;
-            orders.extend(table::matching("payment_id @in(id)").texts("id", stored).all::<Order>(tx).await?);
+            let by_other_ids =
+                format!("payment_id @in(stored) UNION ALL {} WHERE external_id @in(named)", table::SELECT);
+            orders.extend(
+                table::matching(&by_other_ids)
+                    .texts("stored", stored)
+                    .texts("named", named)
+                    .all::<Order>(tx)
+                    .await?,
+            );
             orders.retain(|order| !self.orders.contains_key(&order.id));
             if orders.is_empty() {
                 return Ok(());
             }
             let by = |column, among| format!("SELECT id FROM unstuck_payments WHERE {column} @in({among})");
             let ways = [
-                ("order_ref", "id"),
-                ("client_ref", "id"),
+                ("order_ref", "own"),
+                ("client_ref", "own"),
                 ("order_id", "id"),
                 ("id", "stored"),
                 ("intent_id", "stored"),
@@ -110,6 +127,7 @@ impl Cluster {
             ];
             let theirs = sql(ways.map(|(column, among)| by(column, among)).join(" UNION "))
                 .texts("id", orders.iter().map(|order| order.id.clone()))
+                .texts("own", orders.iter().map(|order| order.own_id().to_owned()))
                 .texts("stored", orders.iter().filter_map(|order| order.payment_id.clone()));
             payment_ids = theirs.values(tx).await?;
             self.orders.extend(orders.into_iter().map(|order| (order.id.clone(), order)));
@@ -117,10 +135,14 @@ impl Cluster {
     }
 
     /// The shop's own record counts first, then metadata, then `client_reference_id`.
-    fn match_payments(&mut self) {
+    fn match_payments(&mut self, shops: i64) {
         let stored =
             self.orders.values().rev().filter_map(|order| Some((order.payment_id.as_ref()?, &order.id)));
         let stored: HashMap<_, _> = stored.collect();
+        let mut by_own_id = HashMap::<_, Vec<_>>::new();
+        for order in self.orders.values() {
+            by_own_id.entry(order.own_id()).or_default().push(order);
+        }
         for payment in self.payments.values_mut() {
             self.standing_before.insert(payment.id().to_owned(), payment.standing.clone());
             let charge = &payment.charge;
@@ -129,10 +151,31 @@ impl Cluster {
                 .order_ref
                 .as_ref()
                 .or(charge.client_ref.as_ref())
-                .filter(|id| self.orders.contains_key(*id));
+                .and_then(|id| the_one_meant(charge, by_own_id.get(id.as_str())?, shops));
             payment.standing.order_id =
                 charge.references().find_map(|id| stored.get(id).copied()).or(named).cloned();
         }
+    }
+
+    /// A charge that may pay an order which is not mirrored must not pass for the repeat of a look-alike.
+    async fn set_apart(&mut self, tx: &mut Tx) -> Result<()> {
+        let all = || self.payments.values().chain(self.outsiders.values());
+        let unmatched = all().filter(|each| each.standing.order_id.is_none() && !each.charge.renewal);
+        self.elsewhere = traces::elsewhere(tx, unmatched.map(|each| each.id().to_owned()).collect()).await?;
+        let is_elsewhere = |payment: &&Payment| self.elsewhere.contains(payment.id());
+        let is_captured = |payment: &&Payment| payment.charge.status == payments::ChargeStatus::Captured;
+        let apart: HashSet<_> = all().filter(is_elsewhere).filter(is_captured).map(Payment::id).collect();
+        let names: HashMap<_, _> =
+            all().filter_map(|each| Some((each.id(), each.charge.order_ref.as_ref()?))).collect();
+        for (id, near) in &mut self.neighbours {
+            near.retain(|other, basis| {
+                let name_one_order = names.get(&**id).is_some_and(|name| names.get(&**other) == Some(name));
+                *basis != Basis::LookAlike
+                    || name_one_order
+                    || !(apart.contains(&**id) || apart.contains(&**other))
+            });
+        }
+        Ok(())
     }
 }
 

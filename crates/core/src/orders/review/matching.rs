@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::cause::count_of;
 use crate::orders::findings::{self, FindingKind, Found};
+use crate::orders::mirrored::traces;
 use crate::payments::ledger::{DAY, Ledger};
 use crate::store::{Tx, sql};
 use crate::time::Timestamp;
@@ -18,9 +19,11 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
     if !has_news && !ledger.matching_is_broken {
         return Ok(ledger);
     }
-    let latest =
-        sql("SELECT matched, created_at FROM unstuck_payments WHERE matched IS NOT NULL AND created_at >= $2
-         ORDER BY created_at DESC LIMIT $1");
+    let latest = sql(format!(
+        "SELECT matched, created_at FROM unstuck_payments p WHERE matched IS NOT NULL AND created_at >= $2
+         AND (matched = 1 OR NOT {}) ORDER BY created_at DESC LIMIT $1",
+        traces::may_be_elsewhere()
+    ));
     let latest: Vec<(i64, Timestamp)> = latest.bind(SAMPLE).bind(ledger.reach()).all(tx).await?;
     let (seen, matched) = (latest.len() as i64, latest.iter().map(|(matched, _)| matched).sum::<i64>());
     // A listing may be about to match the older ones too.
@@ -60,7 +63,10 @@ pub async fn reassess(tx: &mut Tx, has_news: bool, now: Timestamp) -> Result<Led
         let written_off = format!("state = 'abandoned' AND payment_id IS NULL AND created_at >= {since}");
         mark_orders(tx, "check_at", &written_off).await?;
     } else if !is_broken {
-        let withheld = sql("SELECT id FROM unstuck_payments WHERE matched = 0 AND created_at >= $1 LIMIT $2");
+        let elsewhere = traces::may_be_elsewhere();
+        let withheld = sql(format!(
+            "SELECT id FROM unstuck_payments p WHERE matched = 0 AND created_at >= $1 AND NOT {elsewhere} LIMIT $2"
+        ));
         let withheld: Vec<String> =
             withheld.bind(unmatched_before.unwrap_or(ledger.reach())).bind(SAMPLE).values(tx).await?;
         if (withheld.len() as i64) < SAMPLE {

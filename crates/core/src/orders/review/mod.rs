@@ -3,6 +3,7 @@
 
 mod cluster;
 mod matching;
+mod naming;
 mod rules;
 mod standing;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use cluster::Cluster;
+pub(super) use standing::keepers;
 
 use super::plan::Plans;
 use super::transition::{Check, Effects, Funds, Input, transition};
@@ -51,8 +53,8 @@ async fn review(
     }
     for order in cluster.orders.values_mut() {
         let input = Input::Money(&funds[&order.id], checks.get(&order.id));
-        transition(order, plans.of(&order.flow), input, now, &mut effects);
         order.review_at = None;
+        transition(order, plans.of(&order.flow), input, now, &mut effects);
     }
     let to_refund = |payment: &&mut Payment| {
         payment.is_refundable()

@@ -26,6 +26,8 @@ pub fn findings(
         let twin = standing.twin.as_ref().and_then(|twin| Some((cluster.payment(&twin.id)?, twin.basis)));
         match (standing.role, twin) {
             _ if charge.kept() == 0 => {}
+            _ if cluster.elsewhere.contains(payment.id())
+                && twin.is_none_or(|(_, basis)| basis == Basis::LookAlike) => {}
             (Role::Owed, _) => found
                 .extend(standing.order_id.as_ref().and_then(|id| order_failed(payment, &cluster.orders[id]))),
             (_, Some((twin, basis))) => found.extend(repeat(payment, twin, basis)),

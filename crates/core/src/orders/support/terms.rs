@@ -237,6 +237,7 @@ impl Term {
             (param(params, &self.token), param(params, &self.text), param(params, self.token.to_lowercase()));
         format!(
             "lower(id) IN (lower({token}), lower({text}), {lower}) OR payment_id = {token}
+             OR external_id IS NOT NULL AND lower(external_id) IN (lower({token}), {lower})
              OR lower(trim(customer_email)) IN (lower({token}), {lower})"
         )
     }

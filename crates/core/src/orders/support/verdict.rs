@@ -108,8 +108,9 @@ pub(super) fn of(
         .payments
         .values()
         .filter(|payment| twin_of(payment).is_some() || !repeated.contains(payment.id()));
-    let judged =
-        subjects.map(|payment| (payment, twin_of(payment), conclude(payment, twin_of(payment), charges)));
+    let judged = subjects.map(|payment| {
+        (payment, twin_of(payment), conclude(payment, twin_of(payment), charges, &customer.orders))
+    });
     let chosen = judged.min_by_key(|(payment, twin, verdict)| {
         let missed = !is_hit(payment) && !twin.is_some_and(is_hit);
         (

@@ -1,9 +1,12 @@
 //! The verdict on one charge, for support and for the customer. A reply never claims more than has happened.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 
 use super::verdict::{Verdict, VerdictKind, verdict};
 use crate::cause::count_of;
+use crate::orders::order::Order;
 use crate::payments::{Basis, ChargeStatus, Payment, PaymentState, RefundStatus, Role};
 use crate::time::Timestamp;
 
@@ -17,7 +20,12 @@ pub fn day(time: Timestamp) -> String {
 }
 
 /// `charges` is how many of the customer's charges hold money.
-pub fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Verdict {
+pub fn conclude(
+    payment: &Payment,
+    twin: Option<&Payment>,
+    charges: usize,
+    orders: &BTreeMap<String, Order>,
+) -> Verdict {
     use VerdictKind as Is;
     let charge = &payment.charge;
     let twin = twin.filter(|twin| twin.charge.kept() > 0);
@@ -29,7 +37,10 @@ pub fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Ve
     } else {
         format!("your payment of {money}")
     };
-    let order = payment.standing.order_id.as_deref().unwrap_or_default();
+    let order_of = |payment: &Payment| {
+        payment.standing.order_id.as_ref().and_then(|id| orders.get(id)).map_or("", Order::own_id)
+    };
+    let order = order_of(payment);
     let is_hold = matches!(charge.status, ChargeStatus::Held | ChargeStatus::Released);
     let (kind, headline, reply) = match (payment.state(), twin) {
         (PaymentState::Refunded, _) => {
@@ -76,7 +87,7 @@ pub fn conclude(payment: &Payment, twin: Option<&Payment>, charges: usize) -> Ve
             ),
         ),
         (_, Some(twin)) if payment.standing.role == Role::Keeper => {
-            let earlier = twin.standing.order_id.as_deref().unwrap_or_default();
+            let earlier = order_of(twin);
             (
                 Is::TwoOrders,
                 format!("Two paid orders, {earlier} and {order}. To cancel one, compensate it."),

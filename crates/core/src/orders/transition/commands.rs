@@ -5,16 +5,25 @@ use crate::item::{Instruction, Outcome, Tone, Verb};
 use crate::orders::order::{OrderState, Wait};
 use crate::orders::plan::StepKind;
 
+fn by(Instruction { actor, reason, .. }: &Instruction<'_>) -> String {
+    format!("by {actor}: {}.", crate::cause::readable(reason).trim_end_matches('.'))
+}
+
 impl Move<'_> {
     /// With no outcome among the effects, the command is accepted.
     pub(super) fn obey(&mut self, instruction: &Instruction<'_>) {
-        let Instruction { command_id, verb, actor, reason } = *instruction;
-        let by = format!("by {actor}: {}.", crate::cause::readable(reason).trim_end_matches('.'));
+        let Instruction { command_id, verb, actor, .. } = *instruction;
+        let by = by(instruction);
+
         if verb == Verb::Reconcile || verb == Verb::Fail && self.plan.has_provider {
             let check = &mut self.order.progress.check;
             (check.command_id, check.closing) =
                 (Some(command_id), (verb == Verb::Fail).then(|| format!("Closed {by}")));
             return self.ask_provider(AT_ONCE);
+        }
+        if self.starts_in_shop(instruction) {
+            let outcome = self.tell_shop(verb, command_id);
+            return self.effects.outcomes.push((command_id, outcome));
         }
         let undo_goes_on = self.order.state.is_undoing() && verb == Verb::Finish;
         if !undo_goes_on {
@@ -22,7 +31,7 @@ impl Move<'_> {
         }
         match verb {
             Verb::Retry => self.retry(command_id),
-            Verb::Compensate => self.compensate(command_id, format!("Cancelled {by}")),
+            Verb::Compensate => self.compensate(instruction),
             Verb::Fail => {
                 self.close(format!("Closed {by}"));
                 self.effects.outcomes.push((command_id, Outcome::done("The order is closed.")));
@@ -63,7 +72,7 @@ impl Move<'_> {
         }
     }
 
-    fn compensate(&mut self, command_id: i64, why: String) {
+    pub(super) fn compensate(&mut self, instruction: &Instruction<'_>) {
         self.doubt_current_call();
         let (plan, progress) = (self.plan, &mut self.order.progress);
         if progress.waits_for == Wait::Payment {
@@ -74,13 +83,13 @@ impl Move<'_> {
         if plan.has_provider && !progress.done.iter().any(refunds) {
             progress.done.insert(0, REFUND.into());
         }
-        progress.command_id = Some(command_id);
+        progress.command_id = Some(instruction.command_id);
         progress.undoing.may_refund = true;
         if self.order.state.is_undoing() {
             return self.undo_next();
         }
         progress.undoing.by_person = true;
-        self.begin_undo(why);
+        self.begin_undo(format!("Cancelled {}", by(instruction)));
     }
 
     fn finish_by_hand(&mut self, command_id: i64, by: &str) {

@@ -1,6 +1,7 @@
 //! The one function that changes an order. It is pure: the caller locks the order and saves the effects.
 
 mod commands;
+mod mirrored;
 mod money;
 mod steps;
 
@@ -11,7 +12,8 @@ pub use money::{Check, Funds};
 use super::order::{Order, OrderState, Wait};
 use super::plan::{Plan, StepKind};
 use crate::call::Failure;
-use crate::item::{Instruction, Outcome, Tone};
+use crate::item::{Instruction, Outcome, Tone, Verb};
+use crate::mirror::Mirror;
 use crate::time::Timestamp;
 
 /// Stands for the refund in the undo of an order that has no payment step behind it. No step can have this name.
@@ -34,6 +36,10 @@ pub enum Input<'a> {
     /// Its payments as they are known, and what the provider said if it has just been asked.
     Money(&'a Funds, Option<&'a Check>),
     Command(&'a Instruction<'a>),
+    /// What the shop's own table says of it now.
+    Mirror(&'a Mirror),
+    /// The shop has agreed to this compensation.
+    CancelledInShop(&'a Instruction<'a>),
 }
 
 #[derive(Default)]
@@ -42,6 +48,8 @@ pub struct Effects {
     pub outcomes: Vec<(i64, Outcome)>,
     /// The orders whose payments are now to be refunded.
     pub refunds: Vec<String>,
+    /// Commands to pass on, each with its source, its row and its id.
+    pub write_backs: Vec<(String, Mirror, Verb, i64)>,
     pub wakes_runner: bool,
     pub wakes_checker: bool,
     pub wakes_reviewer: bool,
@@ -76,6 +84,7 @@ pub fn transition(order: &mut Order, plan: &Plan, input: Input<'_>, now: Timesta
     let place = |order: &Order| (order.state, order.progress.waits_for, order.progress.step.clone());
     let (before, due_before) = (place(order), order.due_at);
     let money_before = order.progress.money.clone();
+    let mirror_before = order.progress.mirror.clone();
     let (by_command, by_review) = (matches!(input, Input::Command(_)), matches!(input, Input::Money(..)));
     let mut step = Move { order, plan, now, effects };
     step.start();
@@ -84,11 +93,16 @@ pub fn transition(order: &mut Order, plan: &Plan, input: Input<'_>, now: Timesta
         Input::Answer(call, answer) => step.answered(call, answer),
         Input::Money(funds, check) => step.weigh(funds, check),
         Input::Command(instruction) => step.obey(instruction),
+        Input::Mirror(mirror) => step.reflect(mirror),
+        Input::CancelledInShop(instruction) => step.compensate(instruction),
     }
     let moved = place(order) != before;
     // Being picked up changes nothing that an operator saw.
     let picked_up = before.1 == Wait::Start && order.state == before.0 && order.progress.done.is_empty();
-    order.version += i64::from(by_command || moved && !picked_up || order.progress.money != money_before);
+    let mirrors = order.progress.mirror.as_ref().zip(mirror_before.as_ref());
+    let moved_in_shop = mirrors.is_some_and(|(after, before)| after.alters_decisions(before));
+    order.version +=
+        i64::from(by_command || moved_in_shop || moved && !picked_up || order.progress.money != money_before);
     order.due_at = due_at(order, plan);
     effects.wakes_runner |= (by_command || by_review) && order.due_at != due_before && order.due_at.is_some();
     let between_calls =
@@ -164,7 +178,11 @@ impl Move<'_> {
         step.clone_into(&mut progress.step);
     }
 
+    /// A shop announces its own orders.
     fn publish(&mut self, topic: &'static str) {
+        if self.order.progress.mirror.is_some() {
+            return;
+        }
         let (order_id, payload) = (self.order.id.clone(), self.order.described(None));
         self.effects.events.push(OrderEvent { topic, order_id, payload });
     }

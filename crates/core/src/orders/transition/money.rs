@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use super::Move;
-use crate::item::{Outcome, Tone};
+use crate::config::Stage;
+use crate::item::{Outcome, Tone, Verb};
 use crate::orders::order::{Coverage, MoneyState, Order, OrderState, Wait};
 use crate::payments::{ChargeStatus, Money, Payment};
 use crate::retry::Pace;
+use crate::time::Timestamp;
 
 const AFTER_FAILED_CHECK: Pace =
     Pace::Backoff { base: Duration::from_secs(5), max: Duration::from_secs(900) };
@@ -29,10 +31,12 @@ pub struct Funds {
     covers: bool,
     state: MoneyState,
     /// Why there is money, and yet the order is not paid.
-    hindrance: Option<String>,
+    pub(super) hindrance: Option<String>,
     /// Something at the provider will end by itself.
-    pending: bool,
-    going_back: bool,
+    pub(super) pending: bool,
+    pub(super) going_back: bool,
+    /// Of the last charge that stays.
+    pub(super) paid_at: Option<Timestamp>,
     refundable: bool,
     failed_refund: Option<String>,
     disputed: bool,
@@ -77,10 +81,23 @@ impl Funds {
             hindrance,
             pending: has(ChargeStatus::Processing) || has(ChargeStatus::Held),
             going_back,
+            paid_at: staying().map(|each| each.charge.created).max(),
             refundable: any(&Payment::is_refundable),
             failed_refund: undisputed().find_map(|payment| Some(payment.failed_refund()?.cause.to_owned())),
             disputed,
             declined: has(ChargeStatus::Declined),
+        }
+    }
+
+    pub fn covers(&self) -> bool {
+        self.covers
+    }
+
+    pub(super) fn why_unpaid(&self) -> &'static str {
+        match (self.state.ever_captured, self.declined) {
+            (true, _) => "Its payment was refunded.",
+            (_, true) => "The customer's payment was declined, and they did not try again.",
+            _ => "The customer never paid.",
         }
     }
 }
@@ -90,20 +107,35 @@ impl Move<'_> {
         let (round, state_before) = (self.order.progress.check.round, self.order.state);
         let payment_id = self.order.payment_id.clone();
         let unasked = Check { round, payment_id, result: Ok(Coverage::NoProvider), left_open: None };
-        let unasked = (!self.plan.has_provider && self.order.check_at.is_some()).then_some(&unasked);
+        // A mirrored order's own check waits for a provider to be configured.
+        let can_wait = self.stage_in_shop().is_some() && self.order.progress.check.command_id.is_none();
+        let unasked =
+            (!self.plan.has_provider && self.order.check_at.is_some() && !can_wait).then_some(&unasked);
         let check = check
             .or(unasked)
             .filter(|check| check.round == round && check.payment_id == self.order.payment_id);
         self.order.progress.money = funds.state.clone();
         let command_id = check.and_then(|check| self.take_in(check, funds));
-        match self.order.progress.waits_for {
-            Wait::Payment => self.weigh_payment(funds, check),
-            Wait::Refund => self.weigh_refund(funds, check),
+        let in_shop = self.stage_in_shop();
+        match (in_shop, self.order.progress.waits_for) {
+            (Some(stage), _) => self.weigh_mirrored(stage, funds, check),
+            (_, Wait::Payment) => self.weigh_payment(funds, check),
+            (_, Wait::Refund) => self.weigh_refund(funds, check),
             _ => {}
         }
         if let Some((command_id, check)) = command_id.zip(check) {
+            let shop_lags =
+                in_shop == Some(Stage::Open) && funds.covers && self.order.amount > 0 && check.result.is_ok();
             let outcome = match self.order.progress.check.closing.take() {
-                Some(why) => self.close_if_unpaid(why, check),
+                Some(why) => self.close_if_unpaid(why, check, command_id),
+                None if shop_lags && self.plan.attachment.takes(Verb::Reconcile) => {
+                    self.tell_shop(Verb::Reconcile, command_id)
+                }
+                None if shop_lags => Outcome::done(format!(
+                    "Stripe has {} for it. Mark it as paid in {}.",
+                    self.order.money(),
+                    self.order.source
+                )),
                 None => self.reconciled(check, state_before),
             };
             self.effects.outcomes.push((command_id, outcome));
@@ -143,16 +175,7 @@ impl Move<'_> {
         let (state, why) =
             match (&funds.hindrance, self.order.progress.check.coverage, check.map(|check| &check.result)) {
                 (Some(hindrance), ..) => (OrderState::Stuck, hindrance.clone()),
-                (_, Some(Coverage::Complete), _) if funds.state.ever_captured => {
-                    (OrderState::Abandoned, "Its payment was refunded.".into())
-                }
-                (_, Some(Coverage::Complete), _) if funds.declined => (
-                    OrderState::Abandoned,
-                    "The customer's payment was declined, and they did not try again.".into(),
-                ),
-                (_, Some(Coverage::Complete), _) => {
-                    (OrderState::Abandoned, "The customer never paid.".into())
-                }
+                (_, Some(Coverage::Complete), _) => (OrderState::Abandoned, funds.why_unpaid().into()),
                 (_, Some(coverage), _) if coverage.doubt().is_some() => {
                     (OrderState::Stuck, coverage.doubt().unwrap_or_default().into())
                 }
@@ -212,7 +235,7 @@ impl Move<'_> {
         }
     }
 
-    fn close_if_unpaid(&mut self, why: String, check: &Check) -> Outcome {
+    fn close_if_unpaid(&mut self, why: String, check: &Check, command_id: i64) -> Outcome {
         if let Err(cause) = &check.result {
             return Outcome::refused(format!(
                 "It is not known whether money is held, since Stripe could not be asked: {cause}."
@@ -225,6 +248,9 @@ impl Move<'_> {
         }
         if let Some(objection) = self.order.why_not_fail() {
             return Outcome::refused(objection);
+        }
+        if self.order.progress.mirror.is_some() {
+            return self.tell_shop(Verb::Fail, command_id);
         }
         self.close(why);
         Outcome::done(match &check.left_open {

@@ -2,13 +2,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::describe::to_fail;
 use super::{Delivery, MessageFacts};
-use crate::Result;
 use crate::item::{Instruction, Item, ListQuery, Outcome, Verb};
 use crate::outbox::queue::{self, Entry, GIVE_UP};
-use crate::outbox::{DESTINATION, MessageState, router};
+use crate::outbox::{DESTINATION, MessageState, mirrored, router};
 use crate::store::{Tx, sql};
 use crate::worker::claim;
 use crate::worker::lanes::{self, LANES};
+use crate::{Result, mirror};
 
 /// Keeps out the router, other commands, and the relays of the messages' lanes. Returns their rows.
 pub(super) async fn lock(tx: &mut Tx, ids: &[String]) -> Result<Vec<i64>> {
@@ -91,6 +91,13 @@ pub(super) async fn apply(
     instruction: &Instruction<'_>,
 ) -> Result<Outcome> {
     let facts = &message.facts;
+    if let Some(origin) = &facts.origin {
+        let change =
+            mirror::write_back(tx, &message.source, &origin.mirror, instruction.verb, instruction.command_id)
+                .await?;
+        mirrored::save(tx, &message.source, &[change]).await?;
+        return Ok(mirror::accepted(&message.source));
+    }
     sql("UPDATE unstuck_outbox SET version = version + 1 WHERE id = $1").bind(facts.row).execute(tx).await?;
     if instruction.verb == Verb::Fail { fail(tx, facts).await } else { retry(tx, facts).await }
 }

@@ -3,7 +3,9 @@
 use super::{Delivery, MessageFacts};
 use crate::cause::{count_of, readable};
 use crate::item::{Action, Item, Verb};
+use crate::mirror::{Attachment, Mirror};
 use crate::outbox::MessageState::{self, Failed, Held, Pending, Retrying, Sent, Stuck, Unrouted};
+use crate::store::Json;
 use crate::time::Timestamp;
 
 #[derive(sqlx::FromRow)]
@@ -16,6 +18,9 @@ pub(super) struct Stored {
     source: String,
     version: i64,
     unrouted: Option<MessageState>,
+    mirror: Option<Json<Mirror>>,
+    #[sqlx(flatten)]
+    attachment: Attachment,
 }
 
 pub(super) fn describe(stored: Stored, deliveries: Vec<Delivery>) -> Item<MessageFacts> {
@@ -30,7 +35,7 @@ pub(super) fn describe(stored: Stored, deliveries: Vec<Delivery>) -> Item<Messag
         (None, Failed) => "A person gave up on it before it had a destination.".into(),
         (None, _) => "Waiting for an agent to route it.".into(),
     };
-    Item {
+    let mut item = Item {
         id: stored.public_id,
         state: state.to_string(),
         tone: state.tone(),
@@ -45,8 +50,16 @@ pub(super) fn describe(stored: Stored, deliveries: Vec<Delivery>) -> Item<Messag
         version: stored.version + deliveries.iter().filter(|delivery| delivery.state == Sent).count() as i64,
         at: stored.created_at,
         actions: vec![retry(state, &deliveries), fail(state, &deliveries, ordering_key.is_some())],
-        facts: MessageFacts { topic, ordering_key, deliveries, row: stored.id },
+        facts: MessageFacts { topic, ordering_key, deliveries, origin: None, row: stored.id },
+    };
+    if let Some(Json(mirror)) = stored.mirror {
+        mirror.dress(&mut item, &stored.attachment, "relay", "Fail");
+        item.facts.origin = Some(mirror.origin(&stored.attachment));
+        for delivery in item.facts.deliveries.iter_mut().filter(|delivery| delivery.state == Retrying) {
+            delivery.next_attempt_at = mirror.row.next_attempt_at;
+        }
     }
+    item
 }
 
 fn why(delivery: &Delivery) -> String {

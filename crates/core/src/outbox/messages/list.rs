@@ -75,7 +75,8 @@ pub(super) async fn list(db: &mut Db, query: &ListQuery) -> Result<Page<Item<Mes
         sieves,
         named: &format!(
             "SELECT id FROM unstuck_outbox WHERE public_id = {TEXT} UNION ALL SELECT id FROM unstuck_outbox
-             WHERE substr(ordering_key, 1, 100) = substr({TEXT}, 1, 100) AND ordering_key = {TEXT}"
+             WHERE substr(ordering_key, 1, 100) = substr({TEXT}, 1, 100) AND ordering_key = {TEXT}
+             UNION ALL SELECT id FROM unstuck_outbox WHERE public_id IN (SELECT name || ':' || {TEXT} FROM unstuck_sources)"
         ),
         mentions: format!(
             "({} OR {in_error})",

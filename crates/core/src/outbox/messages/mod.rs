@@ -11,6 +11,7 @@ use ts_rs::TS;
 use super::MessageState;
 use crate::Result;
 use crate::item::{Event, Instruction, Item, LOCAL, ListQuery, Outcome, Page, StateCount, Verb, Work};
+use crate::mirror::Origin;
 use crate::store::{Db, Tx};
 use crate::time::Timestamp;
 
@@ -19,6 +20,7 @@ pub struct MessageFacts {
     pub topic: String,
     pub ordering_key: Option<String>,
     pub deliveries: Vec<Delivery>,
+    pub origin: Option<Origin>,
     #[serde(skip)]
     row: i64,
 }

@@ -4,6 +4,7 @@ use super::describe::{Stored, describe};
 use super::{Delivery, MessageFacts, MessageMore};
 use crate::Result;
 use crate::item::{Event, Item, Tone};
+use crate::mirror::Attachment;
 use crate::store::{Db, sql};
 use crate::time::Timestamp;
 
@@ -18,10 +19,10 @@ pub(super) async fn find(db: &mut Db, id: &str) -> Result<Option<Item<MessageFac
 /// look old, never new.
 pub(super) async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
     let messages: Vec<Stored> =
-        sql("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
+        sql(format!("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
            source, version + (SELECT count(*) FROM unstuck_command_targets WHERE kind = 'message' AND target = o.public_id) AS version,
-           (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted
-         FROM unstuck_outbox o WHERE id @in(id) ORDER BY id DESC")
+           (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted, mirror, {}
+         FROM unstuck_outbox o WHERE id @in(id) ORDER BY id DESC", Attachment::columns("o.source")))
         .ints("id", rows.iter().copied())
         .all(db)
         .await?;
@@ -66,6 +67,9 @@ pub(super) async fn details(db: &mut Db, message: &Item<MessageFacts>) -> Result
     for Delivery { destination, attempts, sent_at, .. } in &message.facts.deliveries {
         let text = format!("Delivered to {destination} on attempt {attempts}");
         events.extend(sent_at.map(|at| Event { at, tone: Tone::Good, text }));
+    }
+    if let Some(origin) = &message.facts.origin {
+        events = origin.mirror.timeline(message);
     }
     let stored = format!(
         "SELECT substr(@bytes(payload), 1, {SHOWN_BYTES}), octet_length(payload) FROM unstuck_outbox WHERE id = $1"
