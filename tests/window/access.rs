@@ -12,7 +12,7 @@ const AUDIT: &str = "window.audited = null;
         const { violations, passes } = await axe.run({ resultTypes: ['violations'], preload: false, ...options });
         if (passes.length + violations.length === 0) return [`${theme}: nothing was checked`];
         return violations.filter(({ impact }) => impact === 'serious' || impact === 'critical')
-            .flatMap(({ id, nodes }) => nodes.map((node) => `${theme} ${id}: ${node.html} ${node.failureSummary}`));
+            .flatMap(({ id, nodes }) => nodes.map((node) => `${theme} ${id}: ${node.html} ${node.failureSummary}`).slice(0, 3));
     };
     const cutOff = [...document.querySelectorAll('a, button, input')]
         .filter((control) => !control.closest('.track') && control.getBoundingClientRect().right > innerWidth)

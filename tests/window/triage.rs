@@ -117,7 +117,7 @@ async fn the_keyboard_alone_selects_acts_filters_searches_and_notes() {
     window.sees(DIALOG, "“2020-02-31” is not a time").await;
     window.fill(&format!("\u{E003}\u{E003}29 9:05{ENTER}")).await;
     window.sees(MAIN, "No messages match").await;
-    window.run("location.reload()", json!([])).await.unwrap();
+    window.run("document.body.replaceChildren(); location.reload()", json!([])).await.unwrap();
     window.sees(TOOLBAR, "Before 29 Feb 2020, 09:05:00").await;
 
     window.holding(CONTROL, window.press("k")).await;

@@ -19,7 +19,6 @@ if (root) {
     <StrictMode>
       <QueryClientProvider client={queryClient}>
         <Gate>
-          {" "}
           <SignedIn>
             <App />
           </SignedIn>

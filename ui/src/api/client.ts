@@ -61,5 +61,8 @@ export async function askServer<R extends Request>(request: R, token: string): P
     // No reply, or a proxy's own error page: both mean that the server is away.
   }
   if ("data" in reply) return reply.data;
-  throw new Failure({ code: reply.code ?? "unreachable", message: reply.message ?? "The server does not answer." });
+  throw new Failure({
+    code: reply.code ?? "unreachable",
+    message: reply.message ?? "The server does not answer.",
+  });
 }

@@ -12,6 +12,7 @@ export function Plan({ bulk: { facts, more } }: { bulk: DetailOf<"bulk"> }) {
   const refunds = facts.refunds.map(({ text }) => text).join(" and ");
   return (
     <>
+      <p className="muted">Selected: {facts.scope}</p>
       <dl className="figures">
         <div>
           <dt>{capital(facts.kind)}s</dt>

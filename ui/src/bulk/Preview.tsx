@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ask, type DetailOf } from "../api/client";
 import type { CommandReply } from "../api/generated";
 import { Confirmation } from "../commands/Confirmation";
-import type { Proposal } from "../commands/decision";
+import type { Decision, Proposal } from "../commands/decision";
 import { label } from "../parts/format";
 import { Modal } from "../parts/Modal";
 import { Note } from "../parts/Note";
@@ -13,7 +13,7 @@ interface Props {
   proposal: Proposal;
   /** Of the command that confirms it. */
   commandKey: string;
-  onSent: (reply: CommandReply) => void;
+  onSent: (decision: Decision, reply: CommandReply | null) => void;
   onClose: () => void;
 }
 

@@ -14,7 +14,7 @@ export function Commands({ children }: { children: ReactNode }) {
   const [proposal, setProposal] = useState<(Proposal & { key: string }) | null>(null);
   const propose = useCallback((proposal: Proposal) => setProposal({ ...proposal, key: newKey() }), []);
   const dismiss = useCallback(
-    (key: string) => setSent((all) => all.filter(({ reply }) => reply.key !== key)),
+    (key: string) => setSent((all) => all.filter(({ decision }) => decision.key !== key)),
     [],
   );
 
@@ -27,9 +27,9 @@ export function Commands({ children }: { children: ReactNode }) {
           proposal={proposal}
           commandKey={proposal.key}
           onClose={() => setProposal(null)}
-          onSent={(reply) => {
+          onSent={({ item }) => {
             proposal.onConfirmed?.();
-            openItem("bulk", reply.target);
+            openItem("bulk", item.id);
           }}
         />
       )}
@@ -38,12 +38,12 @@ export function Commands({ children }: { children: ReactNode }) {
           key={decision.key}
           decision={decision}
           onClose={() => setDecision(null)}
-          onSent={(reply) => setSent((all) => [...all, { decision, reply }])}
+          onSent={(decision, reply) => setSent((all) => [...all, { decision, reply }])}
         />
       )}
       <div className="outcomes" role="log" aria-label="Your commands">
         {sent.map((command) => (
-          <Outcome key={command.reply.key} {...command} onDismiss={dismiss} />
+          <Outcome key={command.decision.key} {...command} onDismiss={dismiss} />
         ))}
       </div>
     </Choose>

@@ -12,32 +12,41 @@ import type { Decision } from "./decision";
 
 interface Props {
   decision: Decision;
-  onSent: (reply: CommandReply) => void;
+  /** With no reply, it is unknown whether the command was recorded. */
+  onSent: (decision: Decision, reply: CommandReply | null) => void;
   onClose: () => void;
   /** Stands for the item, in place of its title and state. */
   children?: ReactNode;
 }
 
-export function Confirmation({ decision: { key, kind, item, action }, onSent, onClose, children }: Props) {
+export function Confirmation({ decision, onSent, onClose, children }: Props) {
+  const { key, kind, item, action } = decision;
   const [reason, setReason] = useState("");
+  // The command may have been recorded, so from then on it can only be sent again exactly as it was.
+  const [unknown, setUnknown] = useState(false);
   const field = useRef<HTMLInputElement>(null);
   const send = useMutation({
     mutationFn: () =>
       ask({ type: "command", key, verb: action.verb, kind, id: item.id, if_version: item.version, reason }),
     onSuccess: (reply) => {
+      setUnknown(false);
       if (reply.state === "refused") return;
-      onSent(reply);
+      onSent(decision, reply);
       onClose();
     },
+    onError: ({ code }) => setUnknown(unknown || code === "unreachable" || code === "fault"),
     onSettled: refreshEverything,
   });
   const refusal = send.data?.state === "refused" && send.data.detail;
-  // The command may have been recorded, so it can only be sent again exactly as it was.
-  const unknown = send.error?.code === "unreachable" || send.error?.code === "fault";
+  const close = () => {
+    if (send.isPending) return;
+    if (unknown) onSent(decision, null);
+    onClose();
+  };
   const ready = !send.isPending && !refusal && (!action.needs_reason || reason.trim() !== "");
 
   return (
-    <Modal title={action.label} onClose={() => send.isPending || onClose()} initialFocus={field}>
+    <Modal title={action.label} onClose={close} initialFocus={field}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
@@ -87,8 +96,8 @@ export function Confirmation({ decision: { key, kind, item, action }, onSent, on
           )}
         </div>
         <footer>
-          <button type="button" className="button" disabled={send.isPending} onClick={onClose}>
-            {refusal ? "Close" : "Cancel"}
+          <button type="button" className="button" disabled={send.isPending} onClick={close}>
+            {refusal || unknown ? "Close" : "Cancel"}
           </button>
           {!refusal && (
             <button

@@ -12,14 +12,17 @@ const DONE_STAYS_MS = 8000;
 
 export interface Sent {
   decision: Decision;
-  reply: CommandReply;
+  /** Absent if it was lost. */
+  reply: CommandReply | null;
 }
 
 /** Follows an accepted command until an agent has carried it out. Only success goes away by itself. */
 export function Outcome({ decision, reply, onDismiss }: Sent & { onDismiss: (key: string) => void }) {
-  const { key } = reply;
-  const latest = useLive({ type: "find_command", key }, { enabled: reply.state !== "done", every: 500 });
-  const { state, detail } = latest.data ?? reply;
+  const { key, kind, item, action } = decision;
+  const latest = useLive({ type: "find_command", key }, { enabled: reply?.state !== "done", every: 500 });
+  const unknown =
+    latest.data === null ? "It has not been recorded so far." : "It may or may not have been recorded.";
+  const { state, detail } = latest.data ?? reply ?? { state: null, detail: unknown };
   const agentAlive = useSituation().data?.agent_alive;
   useEffect(() => {
     if (state !== "done") return;
@@ -30,15 +33,15 @@ export function Outcome({ decision, reply, onDismiss }: Sent & { onDismiss: (key
 
   return (
     <div className="outcome">
-      <ToneIcon tone={OUTCOME_TONES[state]} />
+      <ToneIcon tone={state ? OUTCOME_TONES[state] : "warn"} />
       <div>
         <strong>
-          {label(state)}: {decision.action.label}
+          {label(state ?? "unknown")}: {action.label}
         </strong>
         <p>{detail}</p>
         {state === "accepted" && !agentAlive && <p>No agent is running. This waits until one starts.</p>}
-        <ItemLink kind={reply.kind} id={reply.target}>
-          {decision.item.title}
+        <ItemLink kind={kind} id={item.id}>
+          {item.title}
         </ItemLink>
       </div>
       <button className="icon-button" aria-label="Dismiss" onClick={() => onDismiss(key)}>

@@ -24,7 +24,7 @@ export function ExportButton({ name, what, query }: { name: string; what: Export
     <>
       <button
         className="button small plain"
-        title="Save all that match as CSV"
+        title={`Save these ${name} as CSV`}
         aria-label={text}
         aria-live="polite"
         onClick={() => save.isPending || save.mutate()}

@@ -1,4 +1,3 @@
-import { ArrowUp } from "lucide-react";
 import { type ReactNode, useRef, useState } from "react";
 
 import { ask } from "../api/client";
@@ -8,17 +7,16 @@ import { openItem, useRoute } from "../app/route";
 import { SelectAll, SelectionBar } from "../bulk/SelectionBar";
 import { ActionButton } from "../commands/ActionButton";
 import { label } from "../parts/format";
-import { Unanswered } from "../parts/Placeholder";
 import { ExportButton } from "./ExportButton";
 import { FilterBar } from "./FilterBar";
 import type { Field } from "./FilterDialog";
 import { ItemRow } from "./ItemRow";
+import { Listing, useFirst } from "./Listing";
 import { NoMatch } from "./NoMatch";
 import { isNarrowed, queryOf } from "./query";
 import { StateFilter } from "./StateFilter";
 import { usePages } from "./usePages";
 import { useSelection } from "./useSelection";
-import { LookingBack, VirtualRows } from "./VirtualRows";
 
 /** Held rows are refreshed in blocks, so that scrolling does not ask anew for every row. */
 const BLOCK = 16;
@@ -38,26 +36,26 @@ export function ItemList({ kind, name, empty, single }: Props) {
   const route = useRoute();
   const query = queryOf(route);
   const identity = JSON.stringify(query);
-  const [first, setFirst] = useState(0);
-  const [restarts, setRestarts] = useState(0);
+  const [first, setFirst] = useFirst(identity);
   const [aiming, aim] = useAiming();
   const selection = useSelection(identity);
   const openId = route.kind === kind ? route.id : undefined;
-  const reading = openId !== undefined || first > 0 || selection.any;
-  const held = reading || aiming;
+  const pinned = openId !== undefined || selection.any;
 
-  const pages = usePages([kind, query], { held, first }, (after) =>
-    ask({ type: "list", kind, query: { ...query, after } }),
+  const pages = usePages([kind, query], { held: pinned || first > 0 || aiming, first }, (paging) =>
+    ask({ type: "list", kind, query: { ...query, ...paging } }),
   );
-  const fresh = useFresh(kind, pages.rows ?? [], first, held || pages.deep);
+  const fresh = useFresh(kind, pages.rows ?? [], first, pages.lags);
   const rows = pages.rows?.map(fresh) ?? [];
-  const lags = (reading || pages.deep) && !selection.any && !pages.outdated;
-  const newest = useLive({ type: "list", kind, query: { ...query, limit: 1 } }, { enabled: lags }).data
-    ?.items[0];
+  const offersNewer = pages.lags && !selection.any && (!aiming || pinned || first > 0 || pages.deep);
+  const head = useLive({ type: "list", kind, query: { ...query, limit: 1 } }, { enabled: offersNewer });
+  // Unticking one of all that match would drop those that have not been read.
+  const locked = selection.all && pages.hasMore;
   const counts = useCounts(kind);
   const fields = useFields(kind, rows);
   const pick = (item: AnyItem) => ({
     checked: selection.has(item.id),
+    locked,
     onToggle: (range: boolean) => selection.toggle(rows, item.id, range),
   });
 
@@ -77,45 +75,26 @@ export function ItemList({ kind, name, empty, single }: Props) {
           </FilterBar>
         )}
       </div>
-      <div className="list" onPointerMove={aim}>
-        {lags && newest && !rows.some(({ id }) => id === newest.id) && (
-          <button
-            className="button small newer"
-            onClick={() => {
-              pages.restart();
-              setRestarts(restarts + 1);
-            }}
-          >
-            <ArrowUp aria-hidden /> Newer {name}
-          </button>
+      <Listing
+        {...{ pages, identity, rows }}
+        label={label(name)}
+        newest={offersNewer ? head.data?.items[0] : undefined}
+        empty={<NoMatch name={name} />}
+        current={rows.findIndex(({ id }) => id === openId)}
+        selection={single || locked ? undefined : selection}
+        onPointerMove={aim}
+        onOpen={({ id }) => openItem(kind, id)}
+        onScroll={(index) => {
+          if (index === 0 && first > 0 && !pinned) pages.restart();
+          setFirst(index);
+        }}
+      >
+        {(item) => (
+          <ItemRow item={item} pick={single ? undefined : pick(item)}>
+            <Recommended item={item} />
+          </ItemRow>
         )}
-        {!pages.rows && <Unanswered error={pages.error} />}
-        {pages.rows?.length === 0 &&
-          !pages.outdated &&
-          (pages.searching ? <LookingBack /> : <NoMatch name={name} />)}
-        {rows.length > 0 && (
-          <VirtualRows
-            key={`${identity} ${restarts}`}
-            label={label(name)}
-            rows={rows}
-            current={rows.findIndex(({ id }) => id === openId)}
-            outdated={pages.outdated}
-            searching={pages.searching}
-            selection={single ? undefined : selection}
-            onOpen={({ id }) => openItem(kind, id)}
-            onScroll={(index) => {
-              if (index === 0 && first > 0 && openId === undefined && !selection.any) pages.restart();
-              setFirst(index);
-            }}
-          >
-            {(item) => (
-              <ItemRow item={item} pick={single ? undefined : pick(item)}>
-                <Recommended item={item} />
-              </ItemRow>
-            )}
-          </VirtualRows>
-        )}
-      </div>
+      </Listing>
     </>
   );
 }

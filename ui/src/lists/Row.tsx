@@ -7,6 +7,7 @@ import { Stamp } from "../parts/Time";
 
 export interface Pick {
   checked: boolean;
+  locked: boolean;
   /** `range` is true while Shift is down. */
   onToggle: (range: boolean) => void;
 }
@@ -35,6 +36,7 @@ export function Row({ tone, state, title, context, why, at, onOpen, pick, childr
             type="checkbox"
             aria-label={`Select ${title}`}
             checked={pick.checked}
+            disabled={pick.locked}
             onChange={({ nativeEvent }) =>
               pick.onToggle(nativeEvent instanceof MouseEvent && nativeEvent.shiftKey)
             }

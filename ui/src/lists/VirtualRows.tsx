@@ -15,13 +15,13 @@ interface Props<T> {
   /** Told the index of the first row in sight. */
   onScroll: (first: number) => void;
   outdated: boolean;
-  searching: boolean;
+  footer: ReactNode;
   selection?: Selection;
   children: (row: T) => ReactNode;
 }
 
 export function VirtualRows<T extends { id: string }>(props: Props<T>) {
-  const { label, rows, current, onOpen, onScroll, outdated, searching, selection, children } = props;
+  const { label, rows, current, onOpen, onScroll, outdated, footer, selection, children } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -69,13 +69,7 @@ export function VirtualRows<T extends { id: string }>(props: Props<T>) {
           );
         })}
       </ul>
-      {searching && <LookingBack />}
+      {footer}
     </div>
   );
 }
-
-export const LookingBack = () => (
-  <p className="looking" role="status">
-    Looking further back…
-  </p>
-);

@@ -1,11 +1,15 @@
 import { type InfiniteData, keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { useEffect, useMemo } from "react";
 
-import type { Page } from "../api/generated";
+import type { ListQuery, Page } from "../api/generated";
 import { queryClient, REFRESH_MS, useLastError } from "../api/queries";
 
 /** A screenful, and as many again. */
 const ROWS_AHEAD = 48;
+/** A filter looks through more rows for a larger page, so a short page is followed by the largest. */
+const LARGEST_PAGE = 1000;
+
+type Paging = Pick<ListQuery, "after" | "limit">;
 
 interface Options {
   /** No row comes, goes or moves. */
@@ -14,22 +18,21 @@ interface Options {
   first: number;
 }
 
-/** A list that grows as it is scrolled. A filtered page may be short or empty, and is followed up too. */
-export function usePages<T>(
-  name: unknown,
-  options: Options,
-  fetch: (after: string | null) => Promise<Page<T>>,
-) {
+/**
+ * A list that grows as it is scrolled. Only while it has one page and is not held does it refresh itself.
+ * Otherwise it `lags`, and the caller keeps the rows in sight current.
+ */
+export function usePages<T>(name: unknown, options: Options, fetch: (paging: Paging) => Promise<Page<T>>) {
   const queryKey = ["pages", name];
-  const depth = queryClient.getQueryData<InfiniteData<Page<T>>>(queryKey)?.pages.length ?? 1;
+  const read = queryClient.getQueryData<InfiniteData<Page<T>>>(queryKey)?.pages ?? [];
+  const lags = read.length > 1 || (options.held && Boolean(read[0]?.items.length));
   const query = useInfiniteQuery({
     queryKey,
     queryFn: ({ pageParam }) => fetch(pageParam),
-    initialPageParam: null as string | null,
-    getNextPageParam: (page) => page.next,
-    enabled: ({ state }) => !options.held || !state.data?.pages.some((page) => page.items.length > 0),
-    // A refresh reads every page again, so this keeps it to one page a second.
-    refetchInterval: REFRESH_MS * depth,
+    initialPageParam: {} as Paging,
+    getNextPageParam: ({ next, items }) =>
+      next === null ? null : { after: next, limit: items.length < ROWS_AHEAD ? LARGEST_PAGE : undefined },
+    enabled: !lags,
     placeholderData: keepPreviousData,
   });
   const { data, hasNextPage, isFetching, isError, isPlaceholderData, fetchNextPage, refetch } = query;
@@ -37,20 +40,25 @@ export function usePages<T>(
   const rows = useMemo(() => data?.pages.flatMap((page) => page.items), [data]);
   const searching = hasNextPage && (rows?.length ?? 0) < options.first + ROWS_AHEAD;
   useEffect(() => {
-    if (searching && !isFetching && !isError) void fetchNextPage();
-  }, [searching, isFetching, isError, fetchNextPage, depth]);
+    if (!searching || isFetching) return undefined;
+    const timer = setTimeout(() => void fetchNextPage(), isError ? REFRESH_MS : 0);
+    return () => clearTimeout(timer);
+  }, [searching, isFetching, isError, fetchNextPage, data]);
 
   return {
     rows: isPlaceholderData && error ? undefined : rows,
     error,
+    lags,
+    deep: read.length > 1,
     /** The rows are still those of the filter before. */
     outdated: isPlaceholderData,
-    /** Older rows are being looked through. */
-    searching,
-    deep: depth > 1,
+    hasMore: hasNextPage,
+    /** What to say below the rows while older ones are looked through. */
+    progress: searching ? (error?.message ?? "Looking further back…") : null,
     /** Forgets all but the first page, and reads that afresh. */
     restart: () => {
-      queryClient.setQueryData(queryKey, data && { pages: data.pages.slice(0, 1), pageParams: [null] });
+      if (isPlaceholderData) return;
+      queryClient.setQueryData(queryKey, data && { pages: data.pages.slice(0, 1), pageParams: [{}] });
       void refetch();
     },
   };

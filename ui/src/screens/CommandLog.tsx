@@ -3,20 +3,21 @@ import { useState } from "react";
 
 import { ask } from "../api/client";
 import type { Command, CommandFilter } from "../api/generated";
+import { useLive } from "../api/queries";
 import { HOMES, openItem, useRoute } from "../app/route";
 import { VERB_KEYS } from "../commands/verbs";
 import { ExportButton } from "../lists/ExportButton";
 import { FilterBar } from "../lists/FilterBar";
 import type { Field } from "../lists/FilterDialog";
+import { Listing, useFirst } from "../lists/Listing";
 import { NoMatch } from "../lists/NoMatch";
 import { isNarrowed, queryOf } from "../lists/query";
 import { Row } from "../lists/Row";
 import { StateFilter } from "../lists/StateFilter";
 import { usePages } from "../lists/usePages";
-import { LookingBack, VirtualRows } from "../lists/VirtualRows";
 import { label } from "../parts/format";
 import { Heading } from "../parts/Heading";
-import { Empty, Unanswered } from "../parts/Placeholder";
+import { Empty } from "../parts/Placeholder";
 import { OUTCOME_TONES } from "../parts/State";
 
 const STATES = Object.entries(OUTCOME_TONES).map(([state, tone]) => ({ state, tone }));
@@ -27,10 +28,12 @@ export function CommandLog() {
   const query = queryOf(route);
   const filter = { actor: route.actor, verb: route.verb, kind: route.about } as CommandFilter;
   const [chosen, setChosen] = useState<string>();
-  const [first, setFirst] = useState(0);
-  const pages = usePages(["commands", query, filter], { held: false, first }, (after) =>
-    ask({ type: "commands", query: { ...query, after }, filter }),
+  const identity = JSON.stringify([query, filter]);
+  const [first, setFirst] = useFirst(identity);
+  const pages = usePages(["commands", identity], { held: first > 0, first }, (paging) =>
+    ask({ type: "commands", query: { ...query, ...paging }, filter }),
   );
+  const head = useLive({ type: "commands", query: { ...query, limit: 1 }, filter }, { enabled: pages.lags });
   const rows = pages.rows ?? [];
   const fields: Field[] = [
     { key: "actor", name: "Sent by", options: rows.map(({ actor }) => actor) },
@@ -58,24 +61,29 @@ export function CommandLog() {
           <ExportButton name="commands" what={{ commands: filter }} query={query} />
         </FilterBar>
       </div>
-      {!pages.rows && <Unanswered error={pages.error} />}
-      {pages.rows?.length === 0 && !pages.outdated && (pages.searching ? <LookingBack /> : none)}
-      {rows.length > 0 && (
-        <VirtualRows
-          key={JSON.stringify([query, filter])}
-          label="Commands"
-          rows={rows}
-          current={rows.findIndex(({ id, target }) => id === chosen && target === route.id)}
-          outdated={pages.outdated}
-          searching={pages.searching}
-          onOpen={choose}
-          onScroll={setFirst}
-        >
-          {(command) => <CommandRow command={command} onOpen={() => choose(command)} />}
-        </VirtualRows>
-      )}
+      <Listing
+        {...{ pages, identity, rows }}
+        label="Commands"
+        newest={pages.lags ? head.data?.items[0] : undefined}
+        empty={none}
+        current={rows.findIndex(({ id, target }) => id === chosen && target === route.id)}
+        onOpen={choose}
+        onScroll={(index) => {
+          if (index === 0 && first > 0) pages.restart();
+          setFirst(index);
+        }}
+      >
+        {(command) => <Followed command={command} lags={pages.lags} onOpen={() => choose(command)} />}
+      </Listing>
     </>
   );
+}
+
+/** In a list that lags, a command that has no outcome yet asks for its own. */
+function Followed({ command, lags, onOpen }: { command: Command; lags: boolean; onOpen: () => void }) {
+  const enabled = lags && ["accepted", "awaiting_approval"].includes(command.state);
+  const latest = useLive({ type: "find_command", key: command.key }, { enabled }).data;
+  return <CommandRow command={enabled && latest ? latest : command} onOpen={onOpen} />;
 }
 
 export function CommandRow({ command, onOpen }: { command: Command; onOpen: () => void }) {

@@ -70,7 +70,7 @@ function Calm({ overview }: { overview: Overview }) {
   const hasWork = overview.counts.some(
     ({ kind, states }) => kind !== "alert" && states.some(({ count }) => count > 0),
   );
-  const lasting = inState(overview, "alert", "acknowledged") > 0;
+  const lasting = ["acknowledged", "snoozed"].some((state) => inState(overview, "alert", state) > 0);
   return (
     <div className="card calm" data-tone={hasWork && !lasting ? "good" : "quiet"}>
       {hasWork || overview.stripe ? (

@@ -1,6 +1,7 @@
 import type { Overview as Figures } from "../../api/generated";
 import { useLive, useOverview } from "../../api/queries";
 import { href, openItem } from "../../app/route";
+import { ExportButton } from "../../lists/ExportButton";
 import { Section } from "../../parts/Facts";
 import { countOf } from "../../parts/format";
 import { Heading } from "../../parts/Heading";
@@ -28,7 +29,12 @@ export function Overview() {
                   <>
                     <Attention attention={attention} overview={overview} />
                     {overview.destinations.length > 0 && (
-                      <Section title="Destinations">
+                      <Section
+                        title="Destinations"
+                        aside={
+                          <ExportButton name="destinations" what={{ items: "destination" }} query={{}} />
+                        }
+                      >
                         <div className="card">
                           <Destinations destinations={overview.destinations} />
                         </div>

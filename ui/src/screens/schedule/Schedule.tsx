@@ -3,6 +3,7 @@ import { useState } from "react";
 
 import type { Timeline } from "../../api/generated";
 import { useLive } from "../../api/queries";
+import { ExportButton } from "../../lists/ExportButton";
 import { ItemList } from "../../lists/ItemList";
 import { Heading } from "../../parts/Heading";
 import { Empty, Loaded } from "../../parts/Placeholder";
@@ -36,6 +37,7 @@ export function Schedule() {
             </button>
           ))}
         </div>
+        <ExportButton name="activities" what={{ items: "activity" }} query={{}} />
       </Heading>
       <Loaded query={timeline}>
         {(timeline) =>
