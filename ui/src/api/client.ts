@@ -48,7 +48,7 @@ async function askAsSignedIn<R extends Request>(request: R): Promise<Answer<R>> 
 
 /** Asks the server that this page came from. */
 export async function askServer<R extends Request>(request: R, token: string): Promise<Answer<R>> {
-  let reply: { data: Answer<R> } | Partial<ApiError> = {};
+  let reply: { data?: Answer<R> } & Partial<ApiError> = {};
   try {
     const response = await fetch("/api", {
       method: "POST",
@@ -60,7 +60,7 @@ export async function askServer<R extends Request>(request: R, token: string): P
   } catch {
     // No reply, or a proxy's own error page: both mean that the server is away.
   }
-  if ("data" in reply) return reply.data;
+  if (reply.data !== undefined) return reply.data;
   throw new Failure({
     code: reply.code ?? "unreachable",
     message: reply.message ?? "The server does not answer.",

@@ -1,7 +1,7 @@
 import { FileWarning } from "lucide-react";
 
 import { useStaleSince } from "../api/clock";
-import { useLastError, useSituation } from "../api/queries";
+import { useLastError, useLive, useOverview, useSituation } from "../api/queries";
 import { Commands } from "../commands/Commands";
 import { DetailPane } from "../detail/DetailPane";
 import { Empty } from "../parts/Placeholder";
@@ -21,7 +21,8 @@ export function App() {
   const stale = useStaleSince() !== null;
   if (!situation.data) return error ? <CannotStart message={error.message} /> : <Starting />;
 
-  const { View } = SCREENS[screen];
+  // A link may name a screen that does not exist.
+  const { View } = Object.hasOwn(SCREENS, screen) ? SCREENS[screen] : SCREENS.overview;
   return (
     <Commands>
       <div className="app" data-stale={stale}>
@@ -43,6 +44,9 @@ export function App() {
 }
 
 function Starting() {
+  // Asked at once, so that the first screen need not wait for a second round of answers.
+  useOverview();
+  useLive({ type: "attention" }, { enabled: useRoute().screen === "overview" });
   return (
     <main className="splash starting" aria-busy>
       <img src={logo} alt="" />

@@ -12,9 +12,9 @@ import {
   ScrollText,
   SearchCheck,
   Send,
-  UserRoundCheck,
   Settings2,
   Siren,
+  UserRoundCheck,
 } from "lucide-react";
 import type { ComponentType } from "react";
 
@@ -33,12 +33,13 @@ import { Support } from "../screens/support/Support";
 import { Approvals } from "../team/Approvals";
 import type { Screen } from "./route";
 
+const Health = later(() => import("../screens/health/Health").then((module) => module.Health));
 const Settings = later(() => import("../setup/Settings").then((module) => module.Settings));
 
 export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: string; View: ComponentType }> =
   {
     overview: { title: "Needs attention", icon: Siren, key: "1", View: Overview },
-    health: { title: "Health", icon: Activity, key: "h", View: later(() => import("../screens/health/Health").then((module) => module.Health)) },
+    health: { title: "Health", icon: Activity, key: "h", View: Health },
     support: { title: "Support desk", icon: Headset, key: "s", View: Support },
     schedule: { title: "Schedule", icon: CalendarClock, key: "2", View: Schedule },
     outbox: { title: "Outbox", icon: Send, key: "3", View: Outbox },

@@ -34,11 +34,17 @@ export function Chart({ name, figure, to, tone, stretches, first = false, childr
   const { report, pointed, point } = shared;
   const whole = extent(report);
   const share = (time: number) => `${String((100 * (time - whole.from)) / (whole.to - whole.from))}%`;
-  const within = ({ from, to }: { from: number; to: number }) => pointed !== null && from <= pointed && pointed < to;
+  const within = ({ from, to }: { from: number; to: number }) =>
+    pointed !== null && from <= pointed && pointed < to;
   const [peak, unwatched] = [highest(stretches), gaps(report)];
   const marks = (sort: "alerts" | "commands") =>
     report[sort].map((mark) => (
-      <Marker key={mark.first_at} {...{ mark, sort, first }} now={whole.to} left={share(Date.parse(mark.first_at))} />
+      <Marker
+        key={mark.first_at}
+        {...{ mark, sort, first }}
+        now={whole.to}
+        left={share(Date.parse(mark.first_at))}
+      />
     ));
 
   return (
@@ -55,7 +61,9 @@ export function Chart({ name, figure, to, tone, stretches, first = false, childr
           children
         ) : (
           <>
-            <strong>{stretches.find(within)?.text ?? (unwatched.some(within) ? "Not watched" : "None")}</strong>{" "}
+            <strong>
+              {stretches.find(within)?.text ?? (unwatched.some(within) ? "Not watched" : "None")}
+            </strong>{" "}
             at {moment(pointed, whole.to)}
           </>
         )}
@@ -81,7 +89,13 @@ export function Chart({ name, figure, to, tone, stretches, first = false, childr
   );
 }
 
-function Marker(props: { mark: Mark; sort: "alerts" | "commands"; left: string; first: boolean; now: number }) {
+function Marker(props: {
+  mark: Mark;
+  sort: "alerts" | "commands";
+  left: string;
+  first: boolean;
+  now: number;
+}) {
   const { mark, sort, left, first, now } = props;
   const route = useRoute();
   const at = Date.parse(mark.first_at);
@@ -90,7 +104,9 @@ function Marker(props: { mark: Mark; sort: "alerts" | "commands"; left: string; 
   // An alert that has reopened since is listed under its latest opening.
   const until = sort === "commands" ? new Date(Date.parse(mark.last_at) + 1).toISOString() : undefined;
   const place: Route =
-    mark.count > 1 ? { screen: sort, from: mark.first_at, to: until } : { ...route, kind: mark.kind, id: mark.id };
+    mark.count > 1
+      ? { screen: sort, from: mark.first_at, to: until }
+      : { ...route, kind: mark.kind, id: mark.id };
   return (
     <a
       className={`mark ${sort}`}

@@ -17,7 +17,9 @@ function perMinute({ delivered, watched_ms }: Pick<Rollup, "delivered" | "watche
 function draw(report: HealthReport) {
   const peaks = (read: (peaks: Levels) => Figure) => stretches(report, ({ peaks }) => read(peaks));
   const levels = [report.now.levels, ...report.rollups.map(({ peaks }) => peaks)];
-  const currencies = new Set(levels.flatMap(({ money_at_risk }) => money_at_risk.map(({ currency }) => currency)));
+  const currencies = new Set(
+    levels.flatMap(({ money_at_risk }) => money_at_risk.map(({ currency }) => currency)),
+  );
   const money = (currency: string) => (peaks: Levels) => {
     const sum = peaks.money_at_risk.find((each) => each.currency === currency);
     return { value: sum?.amount ?? 0, text: sum?.text ?? "None" };
@@ -75,7 +77,11 @@ export function Figures({ report }: { report: HealthReport }) {
         <Chart
           name="Oldest message"
           figure={oldest_message === null ? "None" : span(levels.oldest_seconds * 1000)}
-          to={oldest_message === null ? { screen: "outbox" } : { screen: "outbox", kind: "message", id: oldest_message }}
+          to={
+            oldest_message === null
+              ? { screen: "outbox" }
+              : { screen: "outbox", kind: "message", id: oldest_message }
+          }
           stretches={drawn.oldest}
         >
           {oldest_message === null ? "Nothing waits" : "And still waiting"}
@@ -105,7 +111,10 @@ export function Figures({ report }: { report: HealthReport }) {
               findings
             </a>{" "}
             and{" "}
-            <a className="link" href={href({ screen: "orders", state: makeup.stuck_orders[0]?.state ?? "compensating" })}>
+            <a
+              className="link"
+              href={href({ screen: "orders", state: makeup.stuck_orders[0]?.state ?? "compensating" })}
+            >
               unfinished orders
             </a>
           </Chart>

@@ -25,7 +25,11 @@ export function Health() {
       <Heading title="Health">
         <div className="segments" role="group" aria-label="Period">
           {Object.entries(PERIODS).map(([each, name]) => (
-            <button key={each} aria-pressed={each === period} onClick={() => go({ ...route, period: each as Period })}>
+            <button
+              key={each}
+              aria-pressed={each === period}
+              onClick={() => go({ ...route, period: each as Period })}
+            >
               {name}
             </button>
           ))}
