@@ -1,3 +1,4 @@
+import { onDesktop } from "../api/desktop";
 import { VERB_KEYS } from "../commands/verbs";
 import { label } from "../parts/format";
 import { chord } from "../parts/keys";
@@ -7,6 +8,7 @@ import { NAVIGATION, SCREENS } from "./screens";
 const ANYWHERE = [
   ["Search", "/", chord("K")],
   ["Times in UTC", "t"],
+  ...(onDesktop ? [["Profiles", "o"]] : []),
   ["Close or clear", "Esc"],
   ["These keys", "?"],
 ];

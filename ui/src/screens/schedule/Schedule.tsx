@@ -25,6 +25,9 @@ export function Schedule() {
   );
   const next = timeline.data?.next;
   if (chosen === undefined && timeline.data?.rows.length) setReach(fittingReach(timeline.data));
+  // The first answer only says which reach fits. Drawing its whole day would be wasted.
+  const [fitted, setFitted] = useState(false);
+  if (!fitted && chosen !== undefined && !timeline.isPlaceholderData) setFitted(true);
 
   return (
     <>
@@ -46,7 +49,7 @@ export function Schedule() {
           ) : (
             <>
               <div className="lanes">
-                <Lanes timeline={timeline} />
+                {fitted && <Lanes timeline={timeline} />}
                 {(next ?? pages.length > 0) && (
                   <footer>
                     <button
