@@ -99,7 +99,9 @@ fn test_notice() -> Notice {
 /// Its first look opens the database, while the page is still loading.
 pub async fn watch(app: AppHandle) {
     let mut shown = None;
-    let wanted = |category| !app.state::<Muted>().categories().contains(&category);
+    let wanted = |category| {
+        app.state::<Backend>().has_choice() && !app.state::<Muted>().categories().contains(&category)
+    };
     let seen = |situation: &Result<Situation>, notice| {
         let status = tray::Status::of(situation.as_ref().ok());
         if shown.replace(status.clone()).as_ref() != Some(&status) {

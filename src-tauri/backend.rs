@@ -124,6 +124,10 @@ impl Backend {
         Desk { open: choice.file().map(Profile::at), demo: choice == Choice::Demo, profiles }
     }
 
+    pub fn has_choice(&self) -> bool {
+        *self.choice() != Choice::Nothing
+    }
+
     fn choice(&self) -> MutexGuard<'_, Choice> {
         self.choice.lock().unwrap_or_else(PoisonError::into_inner)
     }

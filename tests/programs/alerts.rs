@@ -85,19 +85,25 @@ async fn two_agents_tell_each_channel_once_from_trigger_to_resolve(db: TestDb) {
     let inert = "Critical: &lt;!channel&gt; &lt;http:\u{200b}//x.test|pay&gt; @\u{200b}here [a]\u{200b}(b) &amp; co\nWhy\n";
     assert!(text(slack, 1).await.starts_with(inert), "{:?}", slack.accepted());
 
-    for (number, verb, action, word) in
-        [(2, "snooze", "acknowledge", "snoozed"), (3, "acknowledge", "resolve", "resolved")]
-    {
+    let events = || {
+        let events = pager.accepted().into_iter().map(|event| serde_json::from_str::<Value>(&event).unwrap());
+        let ours = events.filter(|event| event["dedup_key"] == trigger["dedup_key"]);
+        ours.map(|event| event["event_action"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    for (verb, paged, posted, ending) in [
+        ("snooze", 2, 2, "co: snoozed\n"),
+        ("resume", 4, 3, "co\nWhy\n"),
+        ("acknowledge", 5, 4, "co: resolved\n"),
+    ] {
         unstuck.json(&[verb, "alert", "1"]).await;
-        let event = request(pager, number).await;
-        assert_eq!((&event["event_action"], &event["dedup_key"]), (&json!(action), &trigger["dedup_key"]));
-        assert!(text(slack, number).await.contains(&format!("co: {word}\n")));
+        eventually("PagerDuty to hear of it", async || (events().len() >= paged).then_some(())).await;
+        assert!(text(slack, posted).await.contains(ending));
     }
 
     raise(&db, Severity::Warning, (0..20).map(|number| format!("Trip {number}"))).await;
-    assert!(text(slack, 4).await.contains("\nAnd 16 more alerts, now open.\n"));
-    let events = pager.accepted().into_iter().filter(|event| !event.contains("unstuck-database"));
-    assert_eq!([slack.count(), events.count()], [5, 3]);
+    assert!(text(slack, 5).await.contains("\nAnd 16 more alerts, now open.\n"));
+    assert_eq!(events(), ["trigger", "acknowledge", "resolve", "trigger", "resolve"]);
+    assert_eq!((slack.count(), pager.accepted().concat().contains("Trip")), (6, false));
     let logs = agents.each_ref().map(Process::log).concat();
     assert!(
         logs.contains("did not reach Slack, and is tried again: HTTP 503") && !logs.contains("SECRET"),
@@ -146,7 +152,6 @@ async fn a_failing_loop_stops_the_heartbeat_and_a_failing_channel_alerts() {
     outside.slack.answer(|_| Answer::status(404));
     let agent = outside.agent(&Unstuck::new(&db, &outside.config()), "one");
     eventually("a beat", async || (outside.monitor.count() > 0).then_some(())).await;
-    db.execute("DROP TABLE unstuck_routing").await;
     raise(&db, Severity::Warning, ["Unheard".to_owned()]).await;
 
     let failed = "SELECT count(*) FROM unstuck_alert_posts WHERE error IS NOT NULL";
@@ -155,6 +160,15 @@ async fn a_failing_loop_stops_the_heartbeat_and_a_failing_channel_alerts() {
     let paged =
         async || outside.pager.accepted().concat().contains("Alerts do not reach Slack").then_some(());
     eventually("PagerDuty to hear of it", paged).await;
+
+    outside.pager.answer(|_| Answer::status(400));
+    raise(&db, Severity::Critical, ["Unheard too".to_owned()]).await;
+    eventually("the heartbeat to stop", async || {
+        db.execute("UPDATE unstuck_alert_posts SET failing_since = failing_since - 60000").await;
+        agent.log().contains("alerts reach none of their channels").then_some(())
+    })
+    .await;
+    db.execute("DROP TABLE unstuck_routing").await;
     agent.logs("No heartbeat goes out: the outbox router loop is not working").await;
 }
 

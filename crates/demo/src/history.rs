@@ -48,7 +48,7 @@ fn rollup(at: Timestamp, step: Duration, now: Timestamp) -> Option<Rollup> {
         at,
         watched_ms: millis(watched_for),
         delivered,
-        last_at: at,
+        last_at: at + step,
         last_backlog: peaks.backlog,
         peaks,
     })

@@ -561,7 +561,7 @@ export type Mark = { first_at: Timestamp, last_at: Timestamp, count: number,
  */
 label: string, kind: Kind, id: string, };
 
-export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, };
+export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, origin: Origin | null, };
 
 export type MessageMore = {
 /**
@@ -743,7 +743,11 @@ listing_percent: number | null,
  */
 reads: number, reads_per_month: number, trouble: string | null, };
 
-export type Reading = { at: Timestamp, levels: Levels, makeup: Makeup, oldest_message: string | null, };
+export type Reading = { at: Timestamp, levels: Levels, makeup: Makeup,
+/**
+ * Absent too where only its age is known.
+ */
+oldest_message: string | null, };
 
 /**
  * The one command that the verdict calls for. Send it with the ticket's reference as its reason.
@@ -1167,6 +1171,8 @@ at: Timestamp, actions: Array<Action>, facts: RunFacts, };
  * A secret that a person typed.
  */
 export type TypedSecret = string;
+
+export type Unreadable = { id: string, why: string, };
 
 export type Verb = "retry"
   | "fail"

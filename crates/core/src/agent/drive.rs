@@ -8,6 +8,8 @@ use crate::{Error, ErrorCode, Result, alerts};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const FAILURES_BEFORE_ALERT: u32 = 10;
+/// Acknowledging the alert resolves it, so it is raised again while the failures go on.
+const FAILURES_BETWEEN_ALERTS: u32 = 30;
 const FLAG_RESET_WHILE_PAUSED: Duration = Duration::from_secs(1);
 
 /// Passes and pauses until `stopping`. Fails only when the agent cannot go on at all.
@@ -19,13 +21,13 @@ pub async fn drive(
 ) -> Result<()> {
     let name = each.name();
     let mut woken = worker.wakeups.subscribe(&each.topic().unwrap_or_default());
-    let (mut last_error, mut failures, mut alerted) = (None, 0, false);
+    let (mut last_error, mut failures, mut alert_at) = (None, 0, FAILURES_BEFORE_ALERT);
     worker.pulse.expect(&name, Duration::ZERO);
     while !stopping.is_cancelled() {
         woken.mark_unchanged();
         let (pause, wakes) = match each.pass().await {
             Ok(pause) => {
-                (failures, alerted) = (0, false);
+                (failures, alert_at) = (0, FAILURES_BEFORE_ALERT);
                 worker.pulse.expect(&name, pause);
                 if last_error.take().is_some() {
                     tracing::info!("The {name} loop works again");
@@ -37,9 +39,14 @@ pub async fn drive(
                 if last_error.as_ref() != Some(&error) {
                     tracing::warn!("The {name} loop will try again: {error}");
                 }
-                failures += u32::from(error.code != ErrorCode::Unreachable);
-                if failures >= FAILURES_BEFORE_ALERT && !alerted {
-                    alerted = report(&worker, &name, &error).await.is_ok();
+                // While the lease is renewed the database is there, and a timeout is this loop's own.
+                failures +=
+                    u32::from(error.code != ErrorCode::Unreachable || !worker.lease.remaining().is_zero());
+                if failures >= alert_at
+                    && !worker.lease.remaining().is_zero()
+                    && report(&worker, &name, &error).await.is_ok()
+                {
+                    alert_at = failures + FAILURES_BETWEEN_ALERTS;
                 }
                 last_error = Some(error);
                 (PAUSE_AFTER_ERROR, false)

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use super::lookout::{AGENT_GONE, Situation};
-use crate::Result;
+use crate::alerts::AlertFacts;
 use crate::cause::count_of;
-use crate::item::{Category, Kind, Problem};
+use crate::item::{Category, Item, Kind, Problem, Severity};
 use crate::time::Timestamp;
+use crate::{Error, Result};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// Alerts are told together once no new one has come for this long, which is more than an agent's pause.
@@ -36,10 +37,17 @@ pub async fn watch_for_alerts<Look: Future<Output = Result<Situation>>>(
     let mut notices = Notices::default();
     loop {
         let situation = source().await;
-        let notice = situation.as_ref().ok().and_then(|now| notices.after(now, Instant::now(), &wanted));
+        let notice = match &situation {
+            Ok(situation) => notices.after(situation, Instant::now(), &wanted),
+            Err(error) => notices.gather(&[not_watching(error)], None, Instant::now(), &wanted),
+        };
         seen(&situation, notice);
         tokio::time::sleep(LOOK_EVERY).await;
     }
+}
+
+fn not_watching(error: &Error) -> Problem {
+    Problem::new("not-watching", Severity::Critical, "Unstuck is not watching", &error.message)
 }
 
 /// Remembers what has been told, by key.
@@ -65,8 +73,18 @@ impl Notices {
         if self.database != situation.database {
             *self = Self { database: situation.database.clone(), ..Self::default() };
         }
+        self.gather(&situation.local_alerts, situation.alerts.as_deref(), now, wanted)
+    }
+
+    fn gather(
+        &mut self,
+        local: &[Problem],
+        stored: Option<&[Item<AlertFacts>]>,
+        now: Instant,
+        wanted: impl Fn(Category) -> bool,
+    ) -> Option<Notice> {
         let mut current = HashMap::new();
-        for (problem, fresh) in self.sort_out(situation, now) {
+        for (problem, fresh) in self.sort_out(local, stored.unwrap_or_default(), now) {
             if fresh && wanted(problem.category) {
                 self.gathered.insert(problem.key.clone(), problem.clone());
                 self.gathering = Some((self.gathering.map_or(now, |(first, _)| first), now));
@@ -81,7 +99,7 @@ impl Notices {
         let mut lasting = Vec::new();
         for (key, problem) in std::mem::take(&mut self.gathered) {
             // Without the database there is no knowing whether it is over.
-            match current.remove(&key).or(situation.alerts.is_none().then_some(problem)) {
+            match current.remove(&key).or(stored.is_none().then_some(problem)) {
                 Some(problem) => lasting.push(problem),
                 // It needs nobody now, and is news if it returns.
                 None => drop((self.local.remove(&key), self.stored.remove(&key))),
@@ -91,17 +109,21 @@ impl Notices {
     }
 
     /// Every current problem, and whether it is news.
-    fn sort_out(&mut self, situation: &Situation, now: Instant) -> Vec<(Problem, bool)> {
-        let agent_gone = situation.local_alerts.iter().any(|problem| problem.key == AGENT_GONE);
+    fn sort_out(
+        &mut self,
+        local: &[Problem],
+        stored: &[Item<AlertFacts>],
+        now: Instant,
+    ) -> Vec<(Problem, bool)> {
+        let agent_gone = local.iter().any(|problem| problem.key == AGENT_GONE);
         self.agent_gone_since = agent_gone.then(|| self.agent_gone_since.unwrap_or(now));
         let restarting = self.agent_gone_since.is_some_and(|since| now - since < AGENT_GONE_AFTER);
         let mut problems = Vec::new();
-        for problem in situation.local_alerts.iter().filter(|local| !(restarting && local.key == AGENT_GONE))
-        {
+        for problem in local.iter().filter(|local| !(restarting && local.key == AGENT_GONE)) {
             problems.push((problem.clone(), self.local.insert(problem.key.clone(), now).is_none()));
         }
         self.local.retain(|_, seen| now - *seen < LOCAL_SETTLE);
-        for alert in situation.alerts.iter().flatten() {
+        for alert in stored {
             let (problem, raised_at) = (alert.facts.problem.clone(), alert.facts.raised_at);
             let raised_anew = self.stored.insert(problem.key.clone(), raised_at) < Some(raised_at);
             // A crash that was told from here is not told again when it reaches the database.

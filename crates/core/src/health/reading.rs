@@ -7,7 +7,7 @@ use crate::item::{StateCount, Tone, Work};
 use crate::money::Money;
 use crate::store::Db;
 use crate::time::Timestamp;
-use crate::{Result, orders, outbox, schedule};
+use crate::{Result, orders, outbox, schedule, sources};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, TS)]
 #[serde(default)]
@@ -53,6 +53,7 @@ pub struct Reading {
     pub at: Timestamp,
     pub levels: Levels,
     pub makeup: Makeup,
+    /// Absent too where only its age is known.
     pub oldest_message: Option<String>,
 }
 
@@ -68,14 +69,16 @@ pub(super) async fn take(db: &mut Db) -> Result<Reading> {
         stuck_orders: in_tones(&orders::Orders::counts(db).await?, &[Tone::Bad]),
     };
     let sum = |states: &[StateCount]| states.iter().map(|state| state.count).sum();
-    let (oldest, at) = (outbox::oldest_unsent(db).await?, db.now().await?);
+    let own = outbox::oldest_unsent(db).await?.map(|(id, written)| (written, Some(id)));
+    let attached = sources::progress::waiting_since(db).await?.map(|since| (since, None));
+    let (oldest, at) = (own.into_iter().chain(attached).min_by_key(|(since, _)| *since), db.now().await?);
     let levels = Levels {
         backlog: sum(&makeup.backlog),
-        oldest_seconds: oldest.as_ref().map_or(0, |(_, written)| at.since(*written).as_secs()),
+        oldest_seconds: oldest.as_ref().map_or(0, |(since, _)| at.since(*since).as_secs()),
         failing_messages: sum(&makeup.failing_messages),
         failed_runs: sum(&makeup.failed_runs),
         stuck_orders: sum(&makeup.stuck_orders),
         money_at_risk: orders::money_at_risk(db).await?,
     };
-    Ok(Reading { at, levels, makeup, oldest_message: oldest.map(|(id, _)| id) })
+    Ok(Reading { at, levels, makeup, oldest_message: oldest.and_then(|(_, id)| id) })
 }

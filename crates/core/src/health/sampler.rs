@@ -7,7 +7,7 @@ use super::rollup::{self, Rollup};
 use crate::store::{Store, sql};
 use crate::time::{Timestamp, millis};
 use crate::worker::{Loop, Worker};
-use crate::{Result, outbox};
+use crate::{Result, outbox, sources};
 
 const EVERY: Duration = Duration::from_secs(10);
 /// A longer time between two readings is one in which nobody watched.
@@ -36,7 +36,8 @@ impl Loop for Sampler {
             if (last_at..last_at + EVERY).contains(&now) {
                 return Ok((last_at + EVERY).since(now));
             }
-            let (reading, delivered) = (reading::take(&mut db).await?, outbox::delivered(&mut db).await?);
+            let reading = reading::take(&mut db).await?;
+            let delivered = outbox::delivered(&mut db).await? + sources::progress::delivered(&mut db).await?;
             drop(db);
 
             let mut tx = self.0.write().await?;
@@ -47,7 +48,8 @@ impl Loop for Sampler {
                 let rollup = Rollup {
                     at: reading.at,
                     watched_ms: millis(pause.unwrap_or(EVERY)),
-                    delivered: (delivered - delivered_before).max(0),
+                    // What left while nobody watched belongs to no rollup.
+                    delivered: pause.map_or(0, |_| (delivered - delivered_before).max(0)),
                     last_at: reading.at,
                     last_backlog: reading.levels.backlog,
                     peaks: reading.levels,

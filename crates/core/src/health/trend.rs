@@ -13,6 +13,7 @@ use crate::config::AlertSettings;
 use crate::item::{Kind, Problem, Severity};
 use crate::store::Db;
 use crate::time::{Timestamp, in_words};
+use crate::worker::pause::Pause;
 
 const OVER: Duration = Duration::from_secs(60);
 const SHORTEST: Duration = Duration::from_secs(3);
@@ -44,8 +45,11 @@ pub(super) async fn lately(db: &mut Db, now: &Reading) -> Result<Option<Trend>> 
 
 pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Option<Problem>> {
     let (time, step) = (settings.backlog_growing_for.0, Period::Hour.step());
-    let now = db.now().await?;
-    let readings = readings_since(db, now - time - step).await?;
+    let pause = Pause::read(db).await?;
+    if pause.waited(Timestamp(0)) <= time {
+        return Ok(None);
+    }
+    let readings = readings_since(db, pause.now - time - step).await?;
     let Some(&(latest, backlog)) = readings.last() else { return Ok(None) };
     let checkpoints = (0..=PARTS).rev().map(|parts| {
         let (_, backlog) = readings

@@ -76,6 +76,11 @@ impl Problem {
         Self { category, ..self }
     }
 
+    /// It happens anew each time that this count doubles.
+    pub fn affecting(self, count: i64) -> Self {
+        self.on_occasion(count.max(1).ilog2().into())
+    }
+
     pub fn on_occasion(self, occasion: i64) -> Self {
         Self { occasion, ..self }
     }

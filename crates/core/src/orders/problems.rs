@@ -6,12 +6,12 @@ use super::plan::Plans;
 use super::table;
 use crate::Result;
 use crate::cause::{count_of, readable};
-use crate::item::{Category, Kind, Problem, Severity};
+use crate::item::{Category, Kind, Problem, Severity, tally};
 use crate::payments::{self, Money};
 use crate::store::{Db, sql};
 
 /// An order that has just gone quiet is most often an abandoned cart, which its first check will show.
-const AWAITS_FIRST_CHECK: &str = "coalesce(check_at, 0) BETWEEN @now - 30000 AND @now";
+const AWAITS_FIRST_CHECK: &str = "check_at IS NOT NULL AND check_at BETWEEN @now - 30000 AND @now";
 const MOST_FLOWS: usize = 100;
 
 pub async fn problems(db: &mut Db) -> Result<Vec<Problem>> {
@@ -51,15 +51,23 @@ async fn stuck(db: &mut Db, state: OrderState) -> Result<Option<Problem>> {
     let condition = format!("state = $1 AND NOT ({AWAITS_FIRST_CHECK})");
     let oldest = table::matching(&format!("{condition} ORDER BY created_at, id LIMIT 1")).bind(state);
     let Some(oldest) = oldest.optional::<Order>(db).await? else { return Ok(None) };
-    let count: i64 =
-        sql(format!("SELECT count(*) FROM unstuck_orders WHERE {condition}")).bind(state).value(db).await?;
+    let all = tally::by_state::<OrderState>(db, Kind::Order).await?.into_iter().find(|row| row.0 == state);
+    let unchecked = sql(format!("SELECT state FROM unstuck_orders WHERE {AWAITS_FIRST_CHECK}"))
+        .values::<OrderState>(db)
+        .await?;
+    let count =
+        (all.map_or(0, |row| row.1) - unchecked.iter().filter(|each| **each == state).count() as i64).max(1);
     let (orders, verb) = (count_of(count, "order"), if count == 1 { "is" } else { "are" });
     let (severity, title) = match state {
         OrderState::Stuck => (Severity::Warning, format!("{orders} {verb} stuck")),
         _ => (Severity::Critical, format!("{orders} cannot be undone without a person")),
     };
     let detail = format!("Order {}: {}", readable(&oldest.id), oldest.progress.why.unwrap_or_default());
-    Ok(Some(Problem::new(format!("orders:{state}"), severity, title, detail).about_state(Kind::Order, state)))
+    Ok(Some(
+        Problem::new(format!("orders:{state}"), severity, title, detail)
+            .affecting(count)
+            .about_state(Kind::Order, state),
+    ))
 }
 
 async fn findings(db: &mut Db) -> Result<Vec<Problem>> {

@@ -13,7 +13,7 @@ use crate::store::{Db, Json, Tx, sql};
 use crate::time::Timestamp;
 use crate::{Result, cause};
 
-fn destination(source: &str) -> String {
+pub(super) fn destination(source: &str) -> String {
     format!("{source} (attached)")
 }
 

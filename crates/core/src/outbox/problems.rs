@@ -1,23 +1,34 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Destinations, MessageState};
 use crate::Result;
 use crate::cause::{count_of, readable};
 use crate::config::AlertSettings;
-use crate::item::{Kind, ListQuery, Problem, Severity, Work};
+use crate::item::{Kind, ListQuery, Problem, Severity, Work, tally};
 use crate::store::{Db, sql};
 use crate::time::in_words;
 use crate::worker::pause::Pause;
 
 pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Problem>> {
     let pause = Pause::read(db).await?;
-    let stuck: Vec<(String, i64, String)> =
-        sql("SELECT destination, count(*), min(last_error) FROM unstuck_deliveries
-         WHERE state = 'stuck' AND state <> 'pending' GROUP BY destination")
-        .all(db)
-        .await?;
+    let troubles = tally::troubles(db).await?;
+    let [stuck, unrouted] = [MessageState::Stuck, MessageState::Unrouted].map(|state| {
+        let mut places = BTreeMap::<_, (i64, &str)>::new();
+        for trouble in
+            troubles.iter().filter(|each| each.kind == Kind::Message && each.state == state.as_str())
+        {
+            let (count, cause) = places.entry(&trouble.place).or_insert((0, &trouble.cause));
+            (*count, *cause) = (*count + trouble.count, (*cause).min(&trouble.cause));
+        }
+        places
+    });
     let mut problems = Vec::new();
-    for (name, count, error) in &stuck {
+    for (&name, (count, cause)) in &stuck {
+        let example = sql("SELECT last_error FROM unstuck_deliveries
+                           WHERE state = 'stuck' AND cause = $1 AND destination = $2 ORDER BY message_id LIMIT 1");
+        let error: String =
+            example.bind(*cause).bind(name).optional_value(db).await?.unwrap_or_else(|| (*cause).into());
         let title = format!(
             "{} to {name} {} a person",
             count_of(*count, "message"),
@@ -26,6 +37,7 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Probl
         let detail = format!("{error}. Fix the cause and retry, or fail to let later messages go ahead.");
         problems.push(
             Problem::new(format!("messages-stuck:{name}"), Severity::Critical, title, detail)
+                .affecting(*count)
                 .about_state(Kind::Message, MessageState::Stuck),
         );
     }
@@ -54,9 +66,7 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Probl
                 format!("Destination {name} is down"),
                 detail,
             )
-        } else if age >= settings.backlog_older_than.0
-            && stuck.iter().all(|(with_stuck, ..)| with_stuck != name)
-        {
+        } else if age >= settings.backlog_older_than.0 && !stuck.contains_key(name) {
             let detail =
                 format!("{} The oldest has waited {}.", destination.why.unwrap_or_default(), in_words(age));
             Problem::new(
@@ -70,12 +80,12 @@ pub async fn problems(db: &mut Db, settings: &AlertSettings) -> Result<Vec<Probl
         };
         problems.push(problem.about_item(Kind::Destination, name));
     }
-    let unrouted = sql("SELECT count(*), min(topic) FROM unstuck_unrouted WHERE state = 'unrouted'");
-    if let (count, Some(topic)) = unrouted.one::<(i64, Option<String>)>(db).await? {
+    if let Some(topic) = unrouted.keys().next() {
+        let count = unrouted.values().map(|(count, _)| count).sum();
         let title = format!("No destination for {}", count_of(count, "message"));
         let detail = format!(
             "No [[destination]] takes the topic {}. Add one, and they are sent by themselves.",
-            readable(&topic)
+            readable(topic)
         );
         problems.push(
             Problem::new("messages-unrouted", Severity::Warning, title, detail)

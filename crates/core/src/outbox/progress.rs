@@ -17,7 +17,9 @@ pub async fn oldest_unsent(db: &mut Db) -> Result<Option<(String, Timestamp)>> {
     .await
 }
 
-/// Deliveries acknowledged so far. Pruning does not lower it.
+/// What Unstuck's own relays have delivered so far. Pruning does not lower it.
 pub async fn delivered(db: &mut Db) -> Result<i64> {
-    sql("SELECT CAST(coalesce(sum(sent), 0) AS BIGINT) FROM unstuck_destinations").value(db).await
+    let own =
+        sql("SELECT CAST(coalesce(sum(sent), 0) AS BIGINT) FROM unstuck_destinations WHERE name NOT LIKE $1");
+    own.bind(super::mirrored::destination("%")).value(db).await
 }

@@ -10,6 +10,7 @@ mod fate;
 mod follower;
 mod full_pass;
 mod indexes;
+pub mod progress;
 mod reader;
 mod refresh;
 mod row;

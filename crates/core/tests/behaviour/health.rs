@@ -3,15 +3,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use unstuck_core::health::Sampler;
 use unstuck_core::worker::Loop;
-use unstuck_testkit::{TestDb, on_both};
+use unstuck_testkit::{TestDb, eventually, on_both};
 
 use crate::alerts::Rig;
+use crate::sources::{script, source};
 
 on_both!(
     agents_share_the_readings_and_an_unwatched_time_is_a_gap,
     a_growing_backlog_alerts_and_a_burst_does_not,
     rollups_are_kept_only_as_long_as_their_period,
     alerts_and_commands_are_marked_and_counted,
+    attached_rows_count_and_their_past_is_no_throughput,
 );
 
 const DESTINATION: &str = "[[destination]]\nname = 'shop'\ntopics = ['*']\nurl = 'http://127.0.0.1:9'";
@@ -46,7 +48,7 @@ async fn agents_share_the_readings_and_an_unwatched_time_is_a_gap(db: TestDb) {
     read_after(&rig, 1200, "sent = 310").await;
     for period in PERIODS {
         let report = report(&rig.db, period).await;
-        assert_eq!(each(&report, "rollups", "/delivered").iter().sum::<i64>(), 310, "{period}");
+        assert_eq!(each(&report, "rollups", "/delivered").iter().sum::<i64>(), 200, "{period}");
         assert_eq!(each(&report, "rollups", "/peaks/backlog").into_iter().max(), Some(900), "{period}");
         let watched: i64 = each(&report, "rollups", "/watched_ms").iter().sum();
         assert!((40_000..=80_000).contains(&watched), "{watched} ms of the {period}");
@@ -130,4 +132,24 @@ async fn alerts_and_commands_are_marked_and_counted(db: TestDb) {
     for list in ["alerts", "commands", "resolutions", "fixes"] {
         assert!(hour[list] == json!([]) && day[list] != json!([]), "{list}");
     }
+}
+
+async fn attached_rows_count_and_their_past_is_no_throughput(db: TestDb) {
+    script(&db, "CREATE TABLE queue (id TEXT PRIMARY KEY, at BIGINT, sent_at BIGINT);
+        INSERT INTO queue VALUES ('a', @now, NULL), ('b', @now - 600000, NULL), ('c', @now, NULL), ('d', @now, @now)").await;
+    let mapping =
+        "kind = 'messages'\ntable = 'queue'\ncolumns = { id = 'id', created_at = 'at', done_at = 'sent_at' }";
+    let _agent = db.agent(&source(&db, "theirs", mapping)).await;
+    eventually("the rows to count", async || {
+        let levels = report(&db, "hour").await["now"]["levels"].take();
+        (levels["backlog"] == 3 && levels["oldest_seconds"].as_i64() >= Some(600)).then_some(())
+    })
+    .await;
+
+    db.execute("UPDATE queue SET sent_at = @now WHERE id IN ('a', 'b')").await;
+    let delivered = eventually("a reading of it", async || {
+        let hour = report(&db, "hour").await;
+        Some(each(&hour, "rollups", "/delivered").iter().sum::<i64>()).filter(|sum| *sum > 0)
+    });
+    assert_eq!(delivered.await, 2);
 }

@@ -76,7 +76,7 @@ export function Figures({ report }: { report: HealthReport }) {
         {inStates("Backlog", "outbox", "backlog", "Nothing waits")}
         <Chart
           name="Oldest message"
-          figure={oldest_message === null ? "None" : span(levels.oldest_seconds * 1000)}
+          figure={levels.backlog === 0 ? "None" : span(levels.oldest_seconds * 1000)}
           to={
             oldest_message === null
               ? { screen: "outbox" }
@@ -84,7 +84,7 @@ export function Figures({ report }: { report: HealthReport }) {
           }
           stretches={drawn.oldest}
         >
-          {oldest_message === null ? "Nothing waits" : "And still waiting"}
+          {levels.backlog === 0 ? "Nothing waits" : "And still waiting"}
         </Chart>
         <Chart
           name="Throughput"

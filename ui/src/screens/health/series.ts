@@ -19,8 +19,19 @@ export function stretchAt(report: HealthReport, at: string, length: number) {
   return { from: Math.max(from, whole.from), to: Math.min(from + length, whole.to) };
 }
 
+/** A shorter absence is a restart, or a reading that fell into the next rollup. */
+const SHORTEST_GAP_MS = 60_000;
+
+/** The part of a rollup that was watched. It is known how long that was and when it ended, not when it began. */
+function watchedPart(report: HealthReport, { at, last_at, watched_ms }: Rollup) {
+  const whole = stretchAt(report, at, report.step_ms);
+  if (whole.to - whole.from - watched_ms < SHORTEST_GAP_MS) return whole;
+  const to = Math.min(whole.to, Date.parse(last_at));
+  return { from: Math.max(whole.from, to - watched_ms), to };
+}
+
 export const stretches = (report: HealthReport, read: (rollup: Rollup) => Figure): Stretch[] =>
-  report.rollups.map((rollup) => ({ ...stretchAt(report, rollup.at, report.step_ms), ...read(rollup) }));
+  report.rollups.map((rollup) => ({ ...watchedPart(report, rollup), ...read(rollup) }));
 
 export const highest = (all: Stretch[]) =>
   all.reduce<Stretch | undefined>((top, each) => (top && top.value >= each.value ? top : each), undefined);
@@ -28,20 +39,21 @@ export const highest = (all: Stretch[]) =>
 /** Where nobody watched. The next reading may still be due at the very end. */
 export function gaps(report: HealthReport) {
   const whole = extent(report);
-  const watched = report.rollups.map(({ at }) => stretchAt(report, at, report.step_ms));
+  const watched = report.rollups.map((rollup) => watchedPart(report, rollup));
   const between = [...watched, { from: whole.to }].map(({ from }, index) => ({
     from: watched[index - 1]?.to ?? whole.from,
     to: from,
   }));
-  return between.filter(({ from, to }) => to - from >= report.step_ms);
+  return between.filter(({ from, to }) => to - from >= Math.min(report.step_ms, SHORTEST_GAP_MS));
 }
 
-/** Two points for each stretch, and a break wherever the next does not follow at once. */
+/** Two points for each stretch. Before a break the line drops to zero, so that a brief stretch still shows. */
 export function columns(all: Stretch[]): [number[], (number | null)[]] {
   const points = all.flatMap(({ from, to, value }, index) => [
+    ...(index > 0 && all[index - 1]?.to !== from ? [[from, null] as const, [from, 0] as const] : []),
     [from, value] as const,
     [to, value] as const,
-    ...(all[index + 1]?.from === to ? [] : [[to, null] as const]),
+    ...(index < all.length - 1 && all[index + 1]?.from !== to ? [[to, 0] as const] : []),
   ]);
   return [points.map(([time]) => time), points.map(([, value]) => value)];
 }

@@ -11,6 +11,8 @@ use crate::alerts::{AlertState, database_problem};
 use crate::call::Failure;
 use crate::config::AlertFilter;
 use crate::retry::Pace;
+use crate::store::sql;
+use crate::time::Timestamp;
 use crate::worker::lanes::key_hash;
 use crate::worker::{Claim, Worker, claim};
 use crate::{Error, ErrorCode, Result};
@@ -35,6 +37,8 @@ pub(super) struct Channel {
     database_lost_at: Option<Instant>,
     /// The alert for that, once it has been tried, and whether it arrived.
     outage: Option<(News, bool)>,
+    /// When the newest agent started, as last seen while some agent had vanished.
+    newest_agent: Option<Timestamp>,
 }
 
 impl Channel {
@@ -51,6 +55,7 @@ impl Channel {
             unrecorded: None,
             database_lost_at: None,
             outage: None,
+            newest_agent: None,
         }
     }
 
@@ -76,6 +81,9 @@ impl Channel {
     async fn step(&mut self, stopping: &CancellationToken) -> Result<()> {
         self.record().await?;
         let Some(claim) = self.take_claim().await? else { return Ok(()) };
+        if !self.service.gathers() {
+            self.close_pages_of_vanished_agents().await?;
+        }
         let mut due = posts::due(&mut self.worker.store.read().await?, &self.name, &self.filter).await?;
         if due.is_empty() {
             self.gathering.clear();
@@ -86,7 +94,10 @@ impl Channel {
             return Ok(());
         }
         while !due.is_empty() && !stopping.is_cancelled() {
-            let batch: Vec<_> = due.drain(..if self.service.gathers() { due.len() } else { 1 }).collect();
+            let batch = match self.service.gathers() {
+                true => std::mem::take(&mut due),
+                false => vec![due.remove(0).closing_if_seen()],
+            };
             let mut tx = self.worker.store.write().await?;
             claim.hold(&mut tx).await?;
             posts::intend(&mut tx, &self.name, &batch).await?;
@@ -97,6 +108,18 @@ impl Channel {
             if failure.is_some() {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// An agent that paged about the database may be ended before it has the database back. Whenever one
+    /// has vanished and another starts, the page is resolved from here. PagerDuty ignores that if there is none.
+    async fn close_pages_of_vanished_agents(&mut self) -> Result<()> {
+        let newest = sql("SELECT max(started_at) FROM unstuck_agents
+                          WHERE EXISTS (SELECT 1 FROM unstuck_agents WHERE stopped = 0 AND lease_until < @now)");
+        let newest: Option<Timestamp> = newest.value(&mut self.worker.store.read().await?).await?;
+        if std::mem::replace(&mut self.newest_agent, newest) < newest && self.outage.is_none() {
+            self.outage = Some((self.database_news(&Error::fault("")), false));
         }
         Ok(())
     }
@@ -121,11 +144,6 @@ impl Channel {
                 let wanted = [(resource, format!("Sending alerts to {}", self.name))];
                 let taken = claim::acquire(&mut tx, &worker.id, &wanted, 1).await?.pop();
                 tx.commit().await?;
-                // An earlier holder may have paged about the database, and died before it was back.
-                let inherited = self.claim.is_none() && taken.as_ref().is_some_and(|claim| claim.fence > 1);
-                if inherited && !self.service.gathers() && self.outage.is_none() {
-                    self.outage = Some((self.database_news(&Error::fault("")), false));
-                }
                 self.claim = taken;
             }
         }
@@ -167,7 +185,7 @@ impl Channel {
     fn database_news(&self, error: &Error) -> News {
         let hash = key_hash("database", self.worker.store.location().to_string().as_bytes());
         let (public_id, problem) = (format!("database-{hash:x}"), database_problem(error));
-        News { public_id, state: AlertState::Open, was_seen: false, problem }
+        News { public_id, state: AlertState::Open, problem }
     }
 
     async fn tell(&mut self, news: &[News]) -> Result<(), Failure> {

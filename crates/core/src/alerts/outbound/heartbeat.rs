@@ -34,5 +34,10 @@ async fn beat(worker: &Worker, url: &HttpUrl) -> Result<(), String> {
     if let Some(name) = worker.pulse.overdue() {
         return Err(format!("the {name} loop is not working"));
     }
+    let settings = &worker.config.alerts;
+    let failing = async { super::problems(&mut worker.store.read().await?, settings).await };
+    if failing.await.map_err(|error| error.message)?.len() >= settings.channel_names().count().max(1) {
+        return Err("alerts reach none of their channels".into());
+    }
     super::send(worker.http.get(url.0.clone())).await.map_err(|failure| failure.cause().to_owned())
 }

@@ -27,12 +27,18 @@ pub(super) struct Post {
 
 impl Post {
     pub(super) fn news(&self) -> News {
+        News { public_id: self.public_id.clone(), state: self.state, problem: self.facts.problem.clone() }
+    }
+
+    /// A trigger on an acknowledged incident pages nobody. So that one is resolved first, and the alert is
+    /// then due as a new one.
+    pub(super) fn closing_if_seen(self) -> Self {
         let told = self.told_state.as_deref().and_then(|state| state.parse().ok());
-        News {
-            public_id: self.public_id.clone(),
-            state: self.state,
-            was_seen: matches!(told, Some(AlertState::Acknowledged | AlertState::Snoozed)),
-            problem: self.facts.problem.clone(),
+        match (self.state, told) {
+            (AlertState::Open, Some(AlertState::Acknowledged | AlertState::Snoozed)) => {
+                Self { state: AlertState::Resolved, ..self }
+            }
+            _ => self,
         }
     }
 

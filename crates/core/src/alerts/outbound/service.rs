@@ -22,8 +22,6 @@ pub(super) struct News {
     /// The same for the alert's whole life.
     pub public_id: String,
     pub state: AlertState,
-    /// The channel last heard that a person had seen it.
-    pub was_seen: bool,
     pub problem: Problem,
 }
 
@@ -43,7 +41,8 @@ impl Service {
         match self {
             Self::Slack(url) => super::send(http.post(url.0.clone()).json(&message(source, news))).await,
             Self::PagerDuty { url, routing_key } => {
-                for mut event in news.iter().flat_map(|news| events(source, news)).collect::<Vec<_>>() {
+                for news in news {
+                    let mut event = event(source, news);
                     event["routing_key"] = routing_key.expose_secret().into();
                     super::send(http.post(url.0.clone()).json(&event)).await?;
                 }
@@ -89,22 +88,24 @@ fn as_text(text: &str) -> String {
     .fold(text.to_owned(), |text, (active, inert)| text.replace(active, inert))
 }
 
-fn events(source: &str, News { public_id, state, was_seen, problem }: &News) -> Vec<Value> {
-    let event = |action| json!({ "event_action": action, "dedup_key": format!("unstuck-{public_id}") });
-    let mut trigger = event("trigger");
-    trigger["client"] = "Unstuck".into();
-    trigger["payload"] = json!({
-        "summary": readable(&problem.title),
-        "severity": problem.severity,
-        "source": source,
-        "group": problem.category,
-        "custom_details": { "detail": problem.detail },
-    });
+fn event(source: &str, News { public_id, state, problem }: &News) -> Value {
+    let dedup_key = format!("unstuck-{public_id}");
     match state {
-        // A trigger on an acknowledged incident pages nobody.
-        AlertState::Open if *was_seen => vec![event("resolve"), trigger],
-        AlertState::Open | AlertState::Recovering => vec![trigger],
-        AlertState::Acknowledged | AlertState::Snoozed => vec![event("acknowledge")],
-        AlertState::Resolved => vec![event("resolve")],
+        AlertState::Open | AlertState::Recovering => json!({
+            "event_action": "trigger",
+            "dedup_key": dedup_key,
+            "client": "Unstuck",
+            "payload": {
+                "summary": readable(&problem.title),
+                "severity": problem.severity,
+                "source": source,
+                "group": problem.category,
+                "custom_details": { "detail": problem.detail },
+            },
+        }),
+        AlertState::Acknowledged | AlertState::Snoozed => {
+            json!({ "event_action": "acknowledge", "dedup_key": dedup_key })
+        }
+        AlertState::Resolved => json!({ "event_action": "resolve", "dedup_key": dedup_key }),
     }
 }

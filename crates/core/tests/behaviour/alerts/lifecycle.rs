@@ -11,6 +11,7 @@ on_both!(
     an_agent_that_vanishes_is_missed_until_its_name_is_back,
     thresholds_and_blame_decide_what_a_destination_raises,
     old_resolved_alerts_are_pruned,
+    an_acknowledged_alert_opens_again_when_its_count_doubles,
 );
 
 async fn the_same_alert_reopens_and_one_that_flaps_must_settle(db: TestDb) {
@@ -110,4 +111,22 @@ async fn old_resolved_alerts_are_pruned(db: TestDb) {
     assert_eq!(rig.db.number(kept).await, 3);
     rig.after(3 * 86_400).await;
     assert_eq!(rig.db.number(kept).await, 0);
+}
+
+async fn an_acknowledged_alert_opens_again_when_its_count_doubles(db: TestDb) {
+    let mut rig = Rig::new(db, "").await;
+    let mut states = Vec::new();
+    for id in 1..=4 {
+        let order = format!(
+            "INSERT INTO unstuck_orders (id, amount, currency, state) VALUES ('o{id}', 1, 'usd', 'undo_stuck')"
+        );
+        rig.db.execute(&order).await;
+        rig.after(1).await;
+        states.push(rig.state().await);
+        if rig.state().await == "open" {
+            rig.send("acknowledge").await;
+        }
+    }
+    assert_eq!(states, ["open", "open", "acknowledged", "open"]);
+    assert_eq!(rig.alert().await["title"], "4 orders cannot be undone without a person");
 }

@@ -86,3 +86,13 @@ async fn a_database_that_comes_and_goes_is_told_once_and_a_blip_not_at_all() {
     let mut outage = |seconds| desktop.watches(&down, seconds).len() + desktop.watches(&up, 10).len();
     assert_eq!([outage(1), outage(10), outage(10), outage(10)], [0, 1, 0, 0]);
 }
+
+#[tokio::test]
+async fn a_profile_that_cannot_be_opened_is_told() {
+    let (notify, mut notices) = tokio::sync::mpsc::unbounded_channel();
+    let source = || async { Err(unstuck_core::Error::config("The keychain is locked.")) };
+    let seen = move |_: &_, notice: Option<Notice>| _ = notice.map(|notice| notify.send(notice).ok());
+    let _watching = tokio::spawn(unstuck_core::api::watch_for_alerts(source, |_| true, seen));
+    let notice = unstuck_testkit::eventually("a notice", async || notices.try_recv().ok()).await;
+    assert_eq!([notice.title, notice.body], ["Unstuck is not watching", "The keychain is locked."]);
+}

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use unstuck_testkit::{TestDb, eventually};
 
 /// A source that is read often. `rest` continues its section.
-fn source(db: &TestDb, name: &str, rest: &str) -> String {
+pub fn source(db: &TestDb, name: &str, rest: &str) -> String {
     format!("[[source]]\nname = \"{name}\"\ndatabase = \"{}\"\nrefresh_every = \"100ms\"\n{rest}\n", db.url)
 }
 
-async fn script(db: &TestDb, statements: &str) {
+pub async fn script(db: &TestDb, statements: &str) {
     for statement in statements.split(";\n") {
         db.execute(statement).await;
     }
