@@ -86,7 +86,7 @@ pub async fn preview(
 struct Draft {
     verb: Verb,
     plan: Plan,
-    together: Vec<Fixed>,
+    together: Vec<(i64, Fixed)>,
     alone: Vec<Fixed>,
 }
 
@@ -159,7 +159,9 @@ impl Draft {
         if plan.examples.len() < EXAMPLES || action.dangerous && plan.dangerous == 1 {
             plan.examples.push((item.id.clone(), action.explanation.clone()));
         }
-        let group = if W::goes_together(item, self.verb) { &mut self.together } else { &mut self.alone };
-        group.push(Fixed::of(item, action));
+        match W::goes_together(item, self.verb) {
+            true => self.together.push((W::seniority(item), Fixed::of(item, action))),
+            false => self.alone.push(Fixed::of(item, action)),
+        }
     }
 }

@@ -27,7 +27,8 @@ const ORPHANED_AFTER: Duration = Duration::from_secs(2);
 pub(super) enum Step {
     /// Gets a command of its own, whose outcome may come later.
     Alone(Fixed),
-    Together(Vec<Fixed>),
+    /// Each with its seniority.
+    Together(Vec<(i64, Fixed)>),
 }
 
 /// An item's id, its version, and a digest of what the command would do to it, as the preview saw them.
@@ -151,13 +152,13 @@ async fn together<W: Work>(
     tx: &mut Tx,
     kind: Kind,
     &Instruction { command_id, verb, .. }: &Instruction<'_>,
-    items: Vec<Fixed>,
+    items: Vec<(i64, Fixed)>,
 ) -> Result<Vec<(String, String)>> {
-    let ids: Vec<_> = items.iter().map(|fixed| fixed.0.clone()).collect();
+    let rows: Vec<_> = items.iter().map(|(row, _)| *row).collect();
     let mut found: HashMap<_, _> =
-        W::lock_together(tx, &ids).await?.into_iter().map(|item| (item.id.clone(), item)).collect();
+        W::lock_together(tx, &rows).await?.into_iter().map(|item| (item.id.clone(), item)).collect();
     let (mut ready, mut refusals) = (Vec::new(), Vec::new());
-    for fixed in items {
+    for (_, fixed) in items {
         match fixed.judge(found.remove(&fixed.0), verb) {
             Ok(item) if W::goes_together(&item, verb) => ready.push(item),
             judged => refusals.push((fixed.0, judged.err().unwrap_or(CHANGED).into())),

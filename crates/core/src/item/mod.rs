@@ -170,10 +170,10 @@ pub trait Work {
         false
     }
 
-    /// `lock` and `find`, for items that go together.
+    /// `lock` and `find`, for items that go together. Their `seniority` must be their row number.
     fn lock_together(
         _tx: &mut Tx,
-        _ids: &[String],
+        _rows: &[i64],
     ) -> impl Future<Output = Result<Vec<Item<Self::Facts>>>> + Send {
         async { Ok(Vec::new()) }
     }

@@ -34,9 +34,9 @@ impl Attachment {
     /// Its columns, for the source whose name is in the column `name`.
     pub fn columns(name: &str) -> String {
         format!(
-            "(SELECT summary FROM unstuck_definitions sd WHERE sd.kind = '{SOURCE}' AND sd.name = {name}) AS source_summary,
+            "(SELECT summary FROM unstuck_definitions sd WHERE {name} <> 'local' AND sd.kind = '{SOURCE}' AND sd.name = {name}) AS source_summary,
              (SELECT coalesce(read_at, ss.created_at) FROM unstuck_sources ss
-              WHERE ss.name = {name} AND {STALE}) AS stale_since"
+              WHERE {name} <> 'local' AND ss.name = {name} AND {STALE}) AS stale_since"
         )
     }
 

@@ -10,18 +10,16 @@ use crate::worker::claim;
 use crate::worker::lanes::{self, LANES};
 use crate::{Result, mirror};
 
-/// Keeps out the router, other commands, and the relays of the messages' lanes. Returns their rows.
-pub(super) async fn lock(tx: &mut Tx, ids: &[String]) -> Result<Vec<i64>> {
+/// Keeps out the router, other commands, and the relays of the messages' lanes.
+pub(super) async fn lock(tx: &mut Tx, rows: &[i64]) -> Result<()> {
     queue::lock_routing(tx).await?;
-    let rows = sql("SELECT id FROM unstuck_outbox WHERE public_id @in(id)").texts("id", ids.iter().cloned());
-    let rows: Vec<i64> = rows.values(tx).await?;
     let used = sql(format!(
         "SELECT DISTINCT destination, key_hash % {LANES} FROM unstuck_deliveries WHERE message_id @in(id)"
     ));
     let used: Vec<(String, i64)> = used.ints("id", rows.iter().copied()).all(tx).await?;
     claim::lock(tx, used.iter().map(|(destination, lane)| lanes::resource(DESTINATION, destination, *lane)))
-        .await?;
-    Ok(rows)
+        .await
+        .map(drop)
 }
 
 impl MessageFacts {

@@ -81,7 +81,8 @@ impl Work for Messages {
     }
 
     async fn lock(tx: &mut Tx, id: &str) -> Result<()> {
-        commands::lock(tx, &[id.trim().to_owned()]).await.map(drop)
+        let row = read::row_of(tx, id).await?;
+        commands::lock(tx, &row).await
     }
 
     async fn apply(
@@ -110,9 +111,9 @@ impl Work for Messages {
             }
     }
 
-    async fn lock_together(tx: &mut Tx, ids: &[String]) -> Result<Vec<Item<MessageFacts>>> {
-        let rows = commands::lock(tx, ids).await?;
-        read::load(tx, &rows).await
+    async fn lock_together(tx: &mut Tx, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
+        commands::lock(tx, rows).await?;
+        read::load(tx, rows).await
     }
 
     /// The command's targets count towards a message's version, which spares rewriting its wide row.

@@ -10,23 +10,28 @@ use crate::time::Timestamp;
 
 const SHOWN_BYTES: i64 = 256 << 10;
 
+/// One row number, or none.
+pub(super) async fn row_of(db: &mut Db, id: &str) -> Result<Vec<i64>> {
+    sql("SELECT id FROM unstuck_outbox WHERE public_id = $1").bind(id.trim()).values(db).await
+}
+
 pub(super) async fn find(db: &mut Db, id: &str) -> Result<Option<Item<MessageFacts>>> {
-    let row = sql("SELECT id FROM unstuck_outbox WHERE public_id = $1").bind(id.trim()).values(db).await?;
+    let row = row_of(db, id).await?;
     Ok(load(db, &row).await?.pop())
 }
 
 /// Messages are read before their deliveries: a command that commits in between then makes the version
 /// look old, never new.
 pub(super) async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFacts>>> {
-    let messages: Vec<Stored> =
+    let mut messages: Vec<Stored> =
         sql(format!("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
            source, version + (SELECT count(*) FROM unstuck_command_targets WHERE kind = 'message' AND target = o.public_id) AS version,
            (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted, mirror, {}
-         FROM unstuck_outbox o WHERE id @in(id) ORDER BY id DESC", Attachment::columns("o.source")))
+         FROM unstuck_outbox o WHERE id @in(id)", Attachment::columns("o.source")))
         .ints("id", rows.iter().copied())
         .all(db)
         .await?;
-    let deliveries: Vec<Delivery> = sql("SELECT message_id, position, destination, state, attempts, next_attempt_at,
+    let mut deliveries: Vec<Delivery> = sql("SELECT message_id, position, destination, state, attempts, next_attempt_at,
            CAST(NULL AS BIGINT) AS sent_at, d.last_error, cause, key_hash,
            (SELECT public_id FROM unstuck_outbox WHERE d.state IN ('held', 'pending') AND id <> d.message_id AND id =
               (SELECT message_id FROM unstuck_deliveries p WHERE p.key_hash = d.key_hash AND p.parked_position IS NOT NULL
@@ -35,10 +40,13 @@ pub(super) async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFa
                 WHEN t.paused_because IS NOT NULL THEN 'paused' WHEN t.down_since IS NOT NULL THEN 'down' END AS destination_trouble
          FROM unstuck_deliveries d JOIN unstuck_destinations t ON t.name = d.destination WHERE message_id @in(id)
          UNION ALL SELECT message_id, 0, destination, 'sent', attempts, NULL, sent_at, NULL, NULL, 0, NULL, NULL
-         FROM unstuck_receipts WHERE message_id @in(id) ORDER BY destination")
+         FROM unstuck_receipts WHERE message_id @in(id)")
     .ints("id", rows.iter().copied())
     .all(db)
     .await?;
+    // Unsorted rows arrive while the database is still finding the rest.
+    messages.sort_by_key(|message| -message.id);
+    deliveries.sort_by(|a, b| a.destination.cmp(&b.destination));
     let mut by_message = HashMap::<_, Vec<_>>::new();
     for delivery in deliveries {
         by_message.entry(delivery.message_id).or_default().push(delivery);
