@@ -33,8 +33,12 @@ struct Arguments {
 }
 
 #[tauri::command]
-async fn api(backend: State<'_, Backend>, request: Value) -> unstuck_core::Result<Value> {
-    backend.ask(request).await
+async fn api(
+    backend: State<'_, Backend>,
+    request: Value,
+    opening: Option<u32>,
+) -> unstuck_core::Result<Value> {
+    backend.ask(request, opening).await
 }
 
 /// A link that is dropped on the window must not replace it.
@@ -57,6 +61,7 @@ fn main() -> tauri::Result<()> {
         .plugin(stay_on_own_page())
         .plugin(tauri_plugin_dialog::init())
         .manage(Backend::new(options))
+        .manage(setup::Wizard::default())
         .invoke_handler(tauri::generate_handler![
             api,
             alerts::desktop,

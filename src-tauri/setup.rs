@@ -4,17 +4,26 @@ use std::path::PathBuf;
 
 use tauri::{AppHandle, State};
 use tauri_plugin_dialog::DialogExt;
+use tokio::sync::Mutex;
 use unstuck_core::config::{Config, ConfigFile};
-use unstuck_core::setup::{Draft, Profiles, Settings, SetupRequest, SetupResponse};
-use unstuck_core::store::{Store, schema};
+use unstuck_core::doctor::CheckResult;
+use unstuck_core::setup::{Draft, Profiles, Settings, SetupRequest, SetupResponse, TypedSecret};
+use unstuck_core::sources::attach::{Attachment, Password};
+use unstuck_core::store::{Location, Store, schema};
 use unstuck_core::{Error, Result, doctor};
 
 use crate::backend::{Backend, Choice};
+
+/// The attaching that is under way, and whether it makes a new profile. It keeps the typed secrets and
+/// Stripe's answer between the wizard's steps.
+#[derive(Default)]
+pub struct Wizard(Mutex<Option<(Attachment, bool)>>);
 
 #[tauri::command]
 pub async fn setup(
     app: AppHandle,
     backend: State<'_, Backend>,
+    wizard: State<'_, Wizard>,
     request: SetupRequest,
 ) -> Result<SetupResponse> {
     let backend = &*backend;
@@ -45,6 +54,26 @@ pub async fn setup(
         SetupRequest::Save { draft, new } => {
             SetupResponse::Save(save(backend, drafted(backend, &draft, new)?, new).await?)
         }
+        SetupRequest::Look { address, password, profile } => {
+            let attachment = look(backend, &address, &password, profile.as_ref()).await?;
+            SetupResponse::Look(wizard.0.lock().await.insert((attachment, profile.is_some())).0.tables())
+        }
+        SetupRequest::Study { choices } => {
+            let mut wizard = wizard.0.lock().await;
+            SetupResponse::Study(wizard.as_mut().ok_or_else(not_begun)?.0.study(&choices).await?.into())
+        }
+        SetupRequest::Attach { tables } => {
+            let mut wizard = wizard.0.lock().await;
+            let (attachment, new) = wizard.as_mut().ok_or_else(not_begun)?;
+            save(backend, attachment.finish(&tables).await?, *new).await?;
+            *wizard = None;
+            SetupResponse::Attach(())
+        }
+        SetupRequest::Detach { source } => {
+            let mut file = ConfigFile::open(&backend.open_file()?)?;
+            file.detach(&source)?;
+            SetupResponse::Detach(save(backend, file, false).await?)
+        }
         SetupRequest::Doctor => SetupResponse::Doctor(doctor::everything(&config()?).await?),
         SetupRequest::NeedsMigration => SetupResponse::NeedsMigration(
             schema::version(&Store::lazy(config()?.database()?)?).await? < schema::VERSION,
@@ -63,6 +92,29 @@ pub async fn setup(
 fn drafted(backend: &Backend, draft: &Draft, new: bool) -> Result<ConfigFile> {
     let existing = if new { None } else { Some(backend.open_file()?) };
     draft.apply(&Profiles::of_this_user()?, existing.as_deref())
+}
+
+async fn look(
+    backend: &Backend,
+    address: &str,
+    password: &TypedSecret,
+    profile: Option<&Draft>,
+) -> Result<Attachment> {
+    let file = match profile {
+        Some(draft) => drafted(backend, draft, true)?,
+        None => ConfigFile::open(&backend.open_file()?)?,
+    };
+    let config = file.config()?;
+    let address = Location::typed(address, &config.folder)?;
+    let checks = if profile.is_some() { doctor::connections(&config).await } else { Vec::new() };
+    if let Some(failed) = checks.into_iter().find(|check| check.result == CheckResult::Failed) {
+        return Err(Error::invalid(format!("{} {}", failed.finding, failed.fix.unwrap_or_default())));
+    }
+    Attachment::begin(file, &address, password.given().map_or(Password::Unneeded, Password::Typed)).await
+}
+
+fn not_begun() -> Error {
+    Error::refused("Go back and connect to the database again.")
 }
 
 async fn save(backend: &Backend, mut file: ConfigFile, new: bool) -> Result<()> {

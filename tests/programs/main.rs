@@ -1,6 +1,7 @@
 //! Black-box tests of the `unstuck` program.
 
 mod alerts;
+mod attach;
 mod backup;
 mod contract;
 mod demo;

@@ -4,6 +4,7 @@
 
 mod access;
 mod alerts;
+mod attach;
 mod demo;
 mod desktop;
 mod health;
@@ -13,6 +14,7 @@ mod profiles;
 mod schedule;
 mod shell;
 mod support;
+mod team_server;
 mod tray;
 mod triage;
 mod window;

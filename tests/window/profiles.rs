@@ -79,7 +79,13 @@ async fn a_teams_database_is_opened_with_secrets_in_the_keychain_and_left_for_an
     window.sees(MAIN, "Agents alive 1").await;
     assert_eq!((window.text(STAKES).await.as_str(), db.number(ALIVE).await), ("", 0));
 
-    window.press("o").await;
+    let for_the_last = "return __TAURI_INTERNALS__.invoke('api', { request: { type: 'agents' }, opening: 1 }).catch((error) => error.message)";
+    assert_eq!(
+        window.run(for_the_last, json!([])).await.unwrap(),
+        "Another profile has been opened, so nothing was sent."
+    );
+
+    window.press("w").await;
     window.click(DIALOG, "Shop").await;
     window.sees(STAKES, "PRODUCTION · LIVE MONEY").await;
     window.sees(BANNERS, "No agent is running").await;

@@ -34,6 +34,8 @@ pub struct Arguments {
 pub enum Subcommand {
     /// Create or update Unstuck's tables
     Migrate,
+    /// Watch the orders, outbox or jobs in a database that you already have
+    Attach(Box<crate::attach::Attach>),
     /// Try the database, the sources, the Stripe key and the destinations, and say how to mend what fails
     Doctor,
     /// Run an agent in the foreground

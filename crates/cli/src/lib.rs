@@ -2,6 +2,7 @@
 
 mod agent;
 mod arguments;
+mod attach;
 mod attention;
 mod backup;
 mod bulk;
@@ -82,6 +83,7 @@ async fn run(mut arguments: Arguments, files: Files, output: Output) -> Result<E
     let client = || Client::new(&config()?, output);
     match arguments.subcommand {
         Subcommand::Migrate => migrate::run(&config()?, output).await?,
+        Subcommand::Attach(attach) => attach::run(arguments.config, *attach, output).await?,
         Subcommand::Doctor => return doctor::run(&config()?, output).await,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
         Subcommand::Serve(serve) => serve::run(config()?, serve, files, output).await?,

@@ -37,6 +37,11 @@ impl Output {
         let _ = writeln!(std::io::stderr(), "{}", printable(text));
     }
 
+    /// A remark that leaves the cursor on its line.
+    pub fn prompt(self, text: &str) {
+        let _ = write!(std::io::stderr(), "{}", printable(text));
+    }
+
     pub fn error(self, error: &Error) {
         self.remark(&format!("error: {error}"));
         if self.json {

@@ -3,6 +3,7 @@
 import { invoke } from "@tauri-apps/api/core";
 
 import type { AnyDetail, AnyItem, ApiError, ErrorCode, Kind, Request, Response } from "./generated";
+import { opening } from "./opening";
 import { inBrowser, signOut, token } from "./session";
 
 const TIMEOUT_MS = 30_000;
@@ -32,7 +33,7 @@ export async function callShell<T>(command: string, parameters: Record<string, u
 
 export async function ask<R extends Request>(request: R): Promise<Answer<R>> {
   if (inBrowser) return askAsSignedIn(request);
-  return (await callShell<{ data: Answer<R> }>("api", { request })).data;
+  return (await callShell<{ data: Answer<R> }>("api", { request, opening })).data;
 }
 
 async function askAsSignedIn<R extends Request>(request: R): Promise<Answer<R>> {

@@ -91,6 +91,18 @@ look_at: Kind | null, look_at_state: string | null, look_at_id: string | null,
  */
 occasion: number, };
 
+/**
+ * A real amount, and what it comes to in either unit.
+ */
+export type AmountExample = { stored: string,
+/**
+ * Absent if it has a fraction.
+ */
+as_minor: string | null, as_major: string, };
+
+export type AmountUnit = "minor"
+  | "major";
+
 export type AnyDetail = { "kind": "run" } & Detail<RunFacts, RunMore>
   | { "kind": "activity" } & Detail<ActivityFacts, ActivityMore>
   | { "kind": "message" } & Detail<MessageFacts, MessageMore>
@@ -225,6 +237,15 @@ export type CheckResult = "passed"
   | "warning"
   | "failed";
 
+/**
+ * Whatever is left unset is proposed, or asked about. An empty text says "none".
+ */
+export type Choices = { table: string, kind?: SourceKind, name?: string, columns: { [key in Field]?: string }, statuses: { [key in string]: Stage }, amount_unit?: AmountUnit, currency?: string, filter?: string, timezone?: string, link?: string,
+/**
+ * Lets Retry change a preset's table.
+ */
+allow_retry: boolean, };
+
 export type ComingTime = { at: Timestamp,
 /**
  * "tomorrow at 06:00 CET, in 15 hours".
@@ -292,7 +313,19 @@ waits_behind: string | null, };
  * What the window has open, and what else it could open. With neither a profile nor the demo, it shows
  * the first-launch screen.
  */
-export type Desk = { open: Profile | null, demo: boolean, profiles: Array<Profile>, };
+export type Desk = {
+/**
+ * As it was when it was opened, whatever has happened to its file since.
+ */
+open: Profile | null,
+/**
+ * False until its database or server has been opened.
+ */
+started: boolean,
+/**
+ * Rises whenever another database or server takes the place of the last.
+ */
+opening: number, demo: boolean, profiles: Array<Profile>, };
 
 export type DestinationFacts = { target: string, topics: Array<string>, max_per_second: number | null,
 /**
@@ -341,6 +374,16 @@ version: number,
  * When it was created or scheduled.
  */
 at: Timestamp, actions: Array<Action>, facts: Facts, };
+
+/**
+ * The choice that settles a question.
+ */
+export type Doubt = "column"
+  | "statuses"
+  | "amount_unit"
+  | "currency"
+  | "filter"
+  | "timezone";
 
 /**
  * A form's contents. A secret that is left empty stays as it is.
@@ -394,6 +437,25 @@ export type Fault = { name: string, label: string,
  */
 description: string, on: boolean, };
 
+/**
+ * What a source's column can stand for.
+ */
+export type Field = "id"
+  | "created_at"
+  | "updated_at"
+  | "status"
+  | "done_at"
+  | "error"
+  | "attempts"
+  | "next_attempt_at"
+  | "topic"
+  | "ordering_key"
+  | "payload"
+  | "amount"
+  | "currency"
+  | "email"
+  | "payment_id";
+
 export type FindingFacts = { finding: FindingKind, at_risk: Money | null,
 /**
  * The charge that it is about: of a pair, the extra one.
@@ -427,6 +489,16 @@ export type Fixes = { actor: string, verb: Verb, kind: Kind,
  * How many items it changed.
  */
 count: number, last_at: Timestamp, };
+
+export type FoundTable = { table: string,
+/**
+ * What it seems to hold, if that is anything that Unstuck watches.
+ */
+kind: SourceKind | null, preset: Preset | null,
+/**
+ * Recognised, not attached yet, and with no rival for being the table of orders.
+ */
+proposed: boolean, attached: boolean, };
 
 /**
  * Items of one kind, in one state and place, with one cause.
@@ -693,6 +765,28 @@ export type Period = "hour"
   | "month"
   | "quarter";
 
+export type Preset = "pg-boss"
+  | "graphile-worker"
+  | "procrastinate";
+
+export type PreviewRow = { id: string, created_at: Timestamp | null, status: string | null,
+/**
+ * Absent while its status is not sorted.
+ */
+stage: Stage | null,
+/**
+ * An order's amount, or else the topic.
+ */
+what: string | null,
+/**
+ * An order's email address, or else the error.
+ */
+detail: string | null,
+/**
+ * Whether Stripe has its money. Absent if that is not known.
+ */
+has_payment: boolean | null, };
+
 /**
  * Something that is wrong. Modules expose theirs, and `alerts` turns them into rows.
  */
@@ -896,7 +990,11 @@ export type Settings = { profile: Profile, address: string, secret: SecretState,
 /**
  * Absent when the profile does not use Stripe.
  */
-stripe: StripeShown | null, thresholds: Array<Threshold>, };
+stripe: StripeShown | null, thresholds: Array<Threshold>,
+/**
+ * Each by its name, with what it reads.
+ */
+sources: Array<[string, string]>, };
 
 /**
  * In each, `new` says whether the draft is of a new profile or of the open one.
@@ -908,6 +1006,10 @@ export type SetupRequest = { "type": "desk" }
   | { "type": "settings" }
   | { "type": "test", draft: Draft, new: boolean, }
   | { "type": "save", draft: Draft, new: boolean, }
+  | { "type": "look", address: string, password: TypedSecret, profile: Draft | null, }
+  | { "type": "study", choices: Choices, }
+  | { "type": "attach", tables: Array<Choices>, }
+  | { "type": "detach", source: string, }
   | { "type": "doctor" }
   | { "type": "needs_migration" }
   | { "type": "migrate", database: string, }
@@ -923,6 +1025,10 @@ export type SetupResponse = { "type": "desk", "data": Desk }
   | { "type": "settings", "data": Settings }
   | { "type": "test", "data": Array<Check> }
   | { "type": "save", "data": null }
+  | { "type": "look", "data": Array<FoundTable> }
+  | { "type": "study", "data": Study }
+  | { "type": "attach", "data": null }
+  | { "type": "detach", "data": null }
   | { "type": "doctor", "data": Array<Check> }
   | { "type": "needs_migration", "data": boolean }
   | { "type": "migrate", "data": null }
@@ -988,6 +1094,16 @@ unreadable: Array<Unreadable>, };
 
 export type StateCount = { state: string, tone: Tone, count: number, };
 
+export type Status = {
+/**
+ * Empty for NULL.
+ */
+value: string,
+/**
+ * Among the newest.
+ */
+rows: number, stage: Stage | null, };
+
 export type Step = "action"
   | "check"
   | "recheck"
@@ -1027,6 +1143,32 @@ export type StepState = "done"
   | "not_done";
 
 export type StripeShown = { key: SecretState, live: boolean, address: string, order_metadata_key: string, };
+
+export type Study = { table: string, name: string, kind: SourceKind, preset: Preset | null,
+/**
+ * Every column of the table.
+ */
+available: Array<string>,
+/**
+ * Every field that this kind has, with its column. None for a preset.
+ */
+columns: Array<[Field, string | null]>,
+/**
+ * What a status of this kind can mean.
+ */
+stages: Array<Stage>, statuses: Array<Status>, amount_unit: AmountUnit | null, amount_example: AmountExample | null, currency: string | null, filter: string | null,
+/**
+ * It cannot be attached while any is open.
+ */
+questions: Array<Question>,
+/**
+ * What was assumed, and why.
+ */
+notes: Array<string>, rows: Array<PreviewRow>, unreadable: Array<Unreadable>,
+/**
+ * Present for orders, when Stripe could be read.
+ */
+matching: Matching | null, };
 
 export type SupportAnswer = {
 /**

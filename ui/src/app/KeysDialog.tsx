@@ -10,6 +10,7 @@ const ANYWHERE = [
   ["Times in UTC", "t"],
   ...(onDesktop ? [["Profiles", "o"]] : []),
   ["Close or clear", "Esc"],
+  ...(onDesktop ? [["Another profile", "w"]] : []),
   ["These keys", "?"],
 ];
 

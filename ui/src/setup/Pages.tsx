@@ -1,6 +1,7 @@
 import { use } from "react";
 
 import type { Desk } from "../api/generated";
+import { Wizard } from "./attach/Wizard";
 import { type Page, ShowPage } from "./page";
 import { SettingsBody } from "./Settings";
 import { Sheet } from "./Sheet";
@@ -11,8 +12,9 @@ export function Pages({ page, desk }: { page: Page; desk: Desk }) {
   const close = () => show(null);
   switch (page) {
     case "welcome":
-    case "attach":
       return <Welcome desk={desk} onCancel={desk.open || desk.demo ? close : undefined} />;
+    case "attach":
+      return <Wizard newProfile={false} onBack={close} />;
     case "settings":
       return (
         <Sheet title="Settings" onBack={close}>

@@ -17,7 +17,7 @@ export function ProfileButton() {
 function Switcher({ desk }: { desk: Desk }) {
   const show = use(ShowPage);
   const [choosing, setChoosing] = useState(false);
-  useKeys({ o: () => setChoosing(true) });
+  useKeys({ w: () => setChoosing(true) });
   const name = desk.open?.name ?? "Demo";
   return (
     <>
@@ -25,8 +25,8 @@ function Switcher({ desk }: { desk: Desk }) {
         className="profile-button"
         data-production={desk.open?.production}
         aria-label={`Profile: ${name}`}
-        aria-keyshortcuts="o"
-        title="Open another profile (o)"
+        aria-keyshortcuts="w"
+        title="Open another profile (w)"
         onClick={() => setChoosing(true)}
       >
         <span>{name}</span>

@@ -2,7 +2,6 @@ import { useMutation } from "@tanstack/react-query";
 import { use, useState } from "react";
 
 import type { Draft, Profile, Settings as Saved } from "../api/generated";
-import { queryClient } from "../api/queries";
 import { Heading } from "../parts/Heading";
 import { Modal } from "../parts/Modal";
 import { Loaded } from "../parts/Placeholder";
@@ -12,6 +11,7 @@ import { askSetup, EMPTY_DRAFT, switchBy, useDesk, useSetup } from "./client";
 import { DatabaseFields, NameFields, ServerFields, StripeFields } from "./DraftFields";
 import { Field, Form, Group, Problem } from "./fields";
 import { ShowPage } from "./page";
+import { Sources } from "./Sources";
 
 export function Settings() {
   const [desk, show] = [useDesk(), use(ShowPage)];
@@ -45,6 +45,7 @@ export function SettingsBody() {
       {(saved) => (
         <>
           <SettingsForm saved={saved} />
+          {!saved.profile.on_server && <Sources sources={saved.sources} />}
           <CheckUp />
           <Removal profile={saved.profile} />
         </>
@@ -70,9 +71,7 @@ function SettingsForm({ saved }: { saved: Saved }) {
   const test = useMutation({ mutationFn: () => askSetup({ type: "test", draft, new: false }) });
   const save = useMutation({
     mutationFn: async () => {
-      // Another database has other items, and none of the last one's may stay on screen.
-      await (draft.address === saved.address ? askSetup : switchBy)({ type: "save", draft, new: false });
-      await queryClient.invalidateQueries({ queryKey: ["setup"] });
+      await switchBy({ type: "save", draft, new: false });
       setChanges(null);
     },
   });
@@ -82,10 +81,12 @@ function SettingsForm({ saved }: { saved: Saved }) {
     if (!save.isPending) save.reset();
   };
   const fields = { draft, change };
+  // The test warns of a file that is not Unstuck's, which saving would add tables to.
+  const mustTest = draft.address !== saved.address && !test.isSuccess;
   const restart = draft.on_server ? "" : " Saving restarts this window’s agent.";
 
   return (
-    <Form onSubmit={() => changes && !save.isPending && save.mutate()}>
+    <Form onSubmit={() => changes && !save.isPending && (mustTest ? test : save).mutate()}>
       <Group title="Profile">
         <NameFields {...fields} />
       </Group>
@@ -130,7 +131,7 @@ function SettingsForm({ saved }: { saved: Saved }) {
           {test.isPending ? "Testing…" : "Test the connection"}
         </button>
         <button className="button primary" aria-disabled={!changes || save.isPending}>
-          {save.isPending ? "Saving…" : "Save"}
+          {save.isPending ? "Saving…" : mustTest ? "Test, then save" : "Save"}
         </button>
       </footer>
     </Form>

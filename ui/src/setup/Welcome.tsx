@@ -4,6 +4,7 @@ import { useState } from "react";
 
 import type { Desk } from "../api/generated";
 import logo from "../app/logo.svg";
+import { Wizard } from "./attach/Wizard";
 import { switchBy } from "./client";
 import { Connect } from "./Connect";
 import { Problem } from "./fields";
@@ -15,6 +16,7 @@ export function Welcome({ desk, onCancel }: { desk: Desk; onCancel?: () => void 
   const [way, setWay] = useState<Way | null>(null);
   const demo = useMutation({ mutationFn: () => switchBy({ type: "open_demo" }) });
   const back = () => setWay(null);
+  if (way === "attach") return <Wizard newProfile onBack={back} />;
   if (way) return <Connect onServer={way === "server"} onBack={back} />;
 
   return (

@@ -5,6 +5,8 @@ import { useQuery } from "@tanstack/react-query";
 import { callShell } from "../api/client";
 import { onDesktop } from "../api/desktop";
 import type { Draft, SetupRequest, SetupResponse } from "../api/generated";
+import { belongTo } from "../api/opening";
+import { queryClient, REFRESH_MS } from "../api/queries";
 
 type Answer<R extends SetupRequest> = Extract<SetupResponse, { type: R["type"] }>["data"];
 
@@ -23,14 +25,29 @@ export function useSetup<R extends SetupRequest>(request: R, every: number | fal
   });
 }
 
-export const useDesk = () => useSetup({ type: "desk" }).data;
+export function useDeskQuery() {
+  return useQuery({
+    queryKey: ["setup", "desk"],
+    queryFn: async () => {
+      const desk = await askSetup({ type: "desk" });
+      await belongTo(desk.opening);
+      return desk;
+    },
+    enabled: onDesktop,
+    // Until it has started, its config may yet be mended into another.
+    refetchInterval: ({ state }) => (state.data?.started ? false : REFRESH_MS),
+  });
+}
 
-/** Sends a request that opens another profile. The page starts afresh, so that nothing of the last one stays. */
-export async function switchBy(request: SetupRequest): Promise<never> {
-  await askSetup(request);
-  history.replaceState(null, "", "#");
-  location.reload();
-  return new Promise(() => undefined);
+export const useDesk = () => useDeskQuery().data;
+
+/** Sends a request that may open another profile, and if it did, starts the page afresh. */
+export async function switchBy(request: SetupRequest) {
+  try {
+    await askSetup(request);
+  } finally {
+    await queryClient.invalidateQueries({ queryKey: ["setup"] });
+  }
 }
 
 export const EMPTY_DRAFT: Draft = {

@@ -36,6 +36,37 @@ export function Field({ label, help, beside, onChange, ...input }: FieldProps) {
   );
 }
 
+interface SelectProps {
+  label: string;
+  value: string;
+  /** What the empty value is called. */
+  none: string;
+  options: string[];
+  onChange: (value: string) => void;
+}
+
+export function Select({ label, value, none, options, onChange }: SelectProps) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      <select
+        id={id}
+        value={value}
+        data-empty={value === ""}
+        onChange={(event) => onChange(event.target.value)}
+      >
+        <option value="">{none}</option>
+        {options.map((option) => (
+          <option key={option} value={option}>
+            {option}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
 export function Tick(props: {
   label: string;
   help?: string;

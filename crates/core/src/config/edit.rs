@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use toml_edit::visit::{Visit, visit_table_like_kv};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
@@ -13,8 +13,11 @@ use super::secrets::in_environment;
 use super::{Config, SecretEnv};
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub struct ConfigFile {
     path: PathBuf,
+    /// What the file held when it was opened.
+    on_disk: Option<String>,
     document: DocumentMut,
     unsaved_secrets: Vec<(String, SecretString)>,
     /// The secrets that the file named when it was opened.
@@ -25,15 +28,15 @@ impl ConfigFile {
     /// A file that does not exist yet starts empty. One with a mistake is refused.
     pub fn open(path: &Path) -> Result<Self> {
         let unreadable = |error| Error::config(format!("Cannot read the config {}: {error}", path.display()));
-        let mut document = DocumentMut::new();
-        if path.exists() {
-            Config::load(path)?;
-            // The parser's own message quotes the line, which may hold a password.
-            let parsed = fs::read_to_string(path).map_err(unreadable)?.parse();
-            document = parsed.map_err(|_| unreadable(io::ErrorKind::InvalidData.into()))?;
-        }
+        let on_disk = path
+            .exists()
+            .then(|| Config::load(path).and_then(|_| fs::read_to_string(path).map_err(unreadable)))
+            .transpose()?;
+        // The parser's own message quotes the line, which may hold a password.
+        let parsed = on_disk.as_deref().unwrap_or_default().parse();
+        let document = parsed.map_err(|_| unreadable(io::ErrorKind::InvalidData.into()))?;
         let (path, had_secrets) = (std::path::absolute(path).map_err(unreadable)?, secrets_in(&document));
-        Ok(Self { path, document, unsaved_secrets: Vec::new(), had_secrets })
+        Ok(Self { path, on_disk, document, unsaved_secrets: Vec::new(), had_secrets })
     }
 
     pub fn path(&self) -> &Path {
@@ -74,9 +77,20 @@ impl ConfigFile {
         }
     }
 
+    /// Removes the `[[source]]` of this name.
+    pub fn detach(&mut self, name: &str) -> Result<()> {
+        let place = self.config()?.sources.iter().position(|source| *source.name == *name);
+        match (self.document.as_table_mut().get_mut("source"), place) {
+            (Some(Item::ArrayOfTables(tables)), Some(place)) => drop(tables.remove(place)),
+            (Some(Item::Value(Value::Array(inline))), Some(place)) => drop(inline.remove(place)),
+            _ => return Err(Error::refused(format!("The config has no source named {name}."))),
+        }
+        Ok(())
+    }
+
     /// The secret takes effect in `config` at once, and reaches the keychain at `save`.
     pub fn keep_secret(&mut self, name: &str, secret: SecretString) -> Result<()> {
-        if in_environment(name).is_some() {
+        if in_environment(name).is_some_and(|set| set.expose_secret() != secret.expose_secret()) {
             return Err(Error::invalid(format!(
                 "The environment variable {name} is set, and would be used in place of what you typed. Change \
                  or unset it."
@@ -97,7 +111,9 @@ impl ConfigFile {
         let profile = self.get("profile.name").and_then(Value::as_str).unwrap_or_default();
         let name = format!("unstuck {profile} {what}").to_uppercase();
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        words.collect::<Vec<_>>().join("_")
+        let (name, taken) = (words.collect::<Vec<_>>().join("_"), secrets_in(&self.document));
+        let mut names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+        names.find(|name| !taken.contains(name)).expect("a config names fewer secrets than there are numbers")
     }
 
     /// Every secret that the file names, ready to be read.
@@ -124,6 +140,12 @@ impl ConfigFile {
         if let Some(folder) = self.path.parent() {
             fs::create_dir_all(folder).map_err(|error| unwritable(&self.path, error))?;
         }
+        if fs::read_to_string(&self.path).ok() != self.on_disk {
+            return Err(Error::refused(format!(
+                "{} has been changed meanwhile, so nothing was written.",
+                self.path.display()
+            )));
+        }
         let keychain = Keychain::of(&self.path);
         let mut document = self.document.clone();
         if !self.unsaved_secrets.is_empty() {
@@ -146,6 +168,7 @@ impl ConfigFile {
                 tracing::warn!("{unused} is still in the keychain. {error}");
             }
         }
+        self.on_disk = Some(document.to_string());
         (self.document, self.had_secrets, self.unsaved_secrets) = (document, named, Vec::new());
         Ok(())
     }

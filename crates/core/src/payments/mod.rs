@@ -32,7 +32,7 @@ pub use link::{Link, Review, Snag};
 pub use payment::{Basis, Payment, PaymentState, Role, Standing, Twin};
 pub use provider::Clue;
 pub use status::{ProviderStatus, definition, is_served, is_watched, problems, retire_if_unused, status};
-pub use stripe::{Access, access, is_live_key, is_reference};
+pub use stripe::{Access, access, is_live_key, is_reference, newest_charges};
 pub use webhook::Receiver;
 
 use crate::worker::Loop;

@@ -18,6 +18,7 @@ pub use settings::{Draft, SecretState, Settings, TypedSecret};
 pub use team_server::TeamServer;
 
 use crate::doctor::Check;
+use crate::sources::attach::{Choices, FoundTable, Study};
 
 /// In each, `new` says whether the draft is of a new profile or of the open one.
 #[derive(Debug, Clone, Deserialize, TS)]
@@ -41,6 +42,22 @@ pub enum SetupRequest {
         draft: Draft,
         new: bool,
     },
+    /// Starts attaching a database: to a new profile, or without one to the open profile.
+    Look {
+        address: String,
+        password: TypedSecret,
+        profile: Option<Draft>,
+    },
+    Study {
+        choices: Choices,
+    },
+    /// Ends what `Look` started, as `Save` does.
+    Attach {
+        tables: Vec<Choices>,
+    },
+    Detach {
+        source: String,
+    },
     Doctor,
     /// Whether the open profile's database lacks tables that `Migrate` would make.
     NeedsMigration,
@@ -63,6 +80,10 @@ pub enum SetupResponse {
     Settings(Box<Settings>),
     Test(Vec<Check>),
     Save(()),
+    Look(Vec<FoundTable>),
+    Study(Box<Study>),
+    Attach(()),
+    Detach(()),
     Doctor(Vec<Check>),
     NeedsMigration(bool),
     Migrate(()),
@@ -73,7 +94,12 @@ pub enum SetupResponse {
 /// the first-launch screen.
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Desk {
+    /// As it was when it was opened, whatever has happened to its file since.
     pub open: Option<Profile>,
+    /// False until its database or server has been opened.
+    pub started: bool,
+    /// Rises whenever another database or server takes the place of the last.
+    pub opening: u32,
     pub demo: bool,
     pub profiles: Vec<Profile>,
 }

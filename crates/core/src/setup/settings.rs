@@ -58,6 +58,8 @@ pub struct Settings {
     /// Absent when the profile does not use Stripe.
     pub stripe: Option<StripeShown>,
     pub thresholds: Vec<Threshold>,
+    /// Each by its name, with what it reads.
+    pub sources: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -114,7 +116,22 @@ impl Settings {
             order_metadata_key: stripe.order_metadata_key.clone(),
         });
         let secret = secret.unwrap_or(SecretState::Unset);
-        Ok(Self { profile, address, secret, stripe, thresholds: thresholds::read(&file) })
+        let sources = config.sources.iter().map(|source| {
+            let what = source
+                .preset
+                .map(|preset| preset.to_string())
+                .or(source.table.clone())
+                .unwrap_or("a query".into());
+            (source.name.to_string(), format!("{what} in {}", source.database))
+        });
+        Ok(Self {
+            profile,
+            address,
+            secret,
+            stripe,
+            sources: sources.collect(),
+            thresholds: thresholds::read(&file),
+        })
     }
 }
 
@@ -140,7 +157,6 @@ impl Draft {
         } else {
             let address = match (self.address.trim(), existing) {
                 ("", None) => profiles.new_database(&name),
-                ("", Some(_)) => return Err(Error::invalid("Give the database's address.")),
                 (typed, _) => Location::typed(typed, &before.folder)?,
             };
             self.set_database(&mut file, &before, &address)?;
@@ -174,13 +190,13 @@ impl Draft {
             return Ok(());
         }
         file.set("database", address.written());
-        // A password is never sent anywhere but where it was given for.
-        match typed.or(in_config.filter(|_| address.has_login_of(&old))) {
-            Some(password) => keep(file, PASSWORD, "database password", password)?,
-            None if address.has_login_of(&old) => {}
-            None => file.unset(PASSWORD),
+        // A password is never sent anywhere but where it was given for, and a source may share the old one.
+        let same_login = address.has_login_of(&old);
+        if !same_login {
+            file.unset(PASSWORD);
         }
-        Ok(())
+        let password = typed.or(in_config.filter(|_| same_login));
+        password.map_or(Ok(()), |password| keep(file, PASSWORD, "database password", password))
     }
 
     fn set_stripe(&self, file: &mut ConfigFile, before: &Config) -> Result<()> {

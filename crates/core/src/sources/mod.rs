@@ -5,6 +5,7 @@
 //!
 //! Lock order: the source's claim, then its shelf, then its status.
 
+pub mod attach;
 mod connection;
 mod fate;
 mod follower;

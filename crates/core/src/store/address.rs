@@ -13,6 +13,9 @@ impl Location {
     /// A relative path starts at `folder`.
     pub fn typed(text: &str, folder: &Path) -> Result<Self> {
         let text = text.trim().trim_start_matches("DATABASE_URL=").trim_matches(['"', '\'']);
+        if text.is_empty() {
+            return Err(Error::invalid("Give the database's address."));
+        }
         let path = ["file:", "sqlite3:"].iter().find_map(|scheme| text.strip_prefix(scheme));
         // Other kinds of connection string may hold a password, which a path's error would print.
         let is_path = !text.contains(['=', '@'])

@@ -1,6 +1,7 @@
 //! The core's behaviour, on SQLite and on PostgreSQL.
 
 mod alerts;
+mod attach;
 mod commands;
 mod config;
 mod generated_types;

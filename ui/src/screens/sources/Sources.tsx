@@ -3,6 +3,7 @@ import { Database } from "lucide-react";
 import { ItemList } from "../../lists/ItemList";
 import { Heading } from "../../parts/Heading";
 import { Empty } from "../../parts/Placeholder";
+import { AttachButton } from "../../setup/AttachButton";
 
 export function Sources() {
   const empty = (
@@ -13,7 +14,9 @@ export function Sources() {
   );
   return (
     <>
-      <Heading title="Sources" />
+      <Heading title="Sources">
+        <AttachButton />
+      </Heading>
       <ItemList kind="source" name="sources" empty={empty} single />
     </>
   );

@@ -9,7 +9,7 @@ mod transport;
 use reqwest::StatusCode;
 use secrecy::SecretString;
 
-pub use access::{Access, access, is_live_key};
+pub use access::{Access, access, is_live_key, newest_charges};
 pub use objects::Event;
 use objects::{Identified, List, REFUND_ID_KEY, Session};
 use transport::{Params, Transport};
