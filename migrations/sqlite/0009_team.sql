@@ -43,3 +43,8 @@ CREATE TABLE unstuck_erased (
     digest TEXT PRIMARY KEY,
     at     BIGINT NOT NULL
 );
+
+-- What retention has yet to clear.
+CREATE INDEX unstuck_orders_personal ON unstuck_orders (created_at) WHERE customer_email IS NOT NULL;
+CREATE INDEX unstuck_payments_personal ON unstuck_payments (created_at)
+WHERE coalesce(email, name, customer_id, fingerprint, last4, wallet_last4) IS NOT NULL;

@@ -15,5 +15,6 @@ mod schedule;
 mod startup;
 mod stripe_sdk;
 mod support;
+mod team;
 mod triage;
 mod watchdog;

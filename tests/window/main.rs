@@ -5,6 +5,7 @@
 mod access;
 mod alerts;
 mod attach;
+mod browser;
 mod demo;
 mod desktop;
 mod health;

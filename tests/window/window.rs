@@ -25,8 +25,9 @@ pub const ESCAPE: &str = "\u{E00C}";
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 
-pub struct Window {
-    pub desktop: Desktop,
+/// `Host` is what it runs in: the desktop app's session, or a browser.
+pub struct Window<Host = Desktop> {
+    pub desktop: Host,
     http: reqwest::Client,
     session: String,
     /// Printed if the test fails.
@@ -36,18 +37,8 @@ pub struct Window {
 impl Window {
     pub async fn open(arguments: &[&str], variables: &[(&'static str, &str)]) -> Self {
         let desktop = Desktop::start(variables).await;
-        let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        let mut window = Self {
-            session: format!("{}/session", desktop.driver),
-            desktop,
-            http,
-            last_seen: RefCell::default(),
-        };
         let app = json!({ "application": env!("CARGO_BIN_EXE_unstuck-desktop"), "args": arguments });
-        let session =
-            window.post("", json!({ "capabilities": { "alwaysMatch": { "tauri:options": app } } })).await;
-        window.session += &format!("/{}", session.unwrap()["sessionId"].as_str().unwrap());
-        window
+        Self::in_session(&desktop.driver.clone(), desktop, json!({ "tauri:options": app })).await
     }
 
     /// Opens it with a config that holds this database and these sections.
@@ -55,6 +46,17 @@ impl Window {
         let config = db.folder().join("unstuck.toml");
         std::fs::write(&config, db.config_text(sections)).unwrap();
         Self::open(&["--config", config.to_str().unwrap()], variables).await
+    }
+}
+
+impl<Host> Window<Host> {
+    pub async fn in_session(driver: &str, desktop: Host, capabilities: Value) -> Self {
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let mut window =
+            Self { session: format!("{driver}/session"), desktop, http, last_seen: RefCell::default() };
+        let session = window.post("", json!({ "capabilities": { "alwaysMatch": capabilities } })).await;
+        window.session += &format!("/{}", session.unwrap()["sessionId"].as_str().unwrap());
+        window
     }
 
     pub async fn text(&self, part: &str) -> String {
@@ -173,7 +175,7 @@ impl Window {
         self.post("/execute/sync", json!({ "script": script, "args": arguments })).await
     }
 
-    async fn post(&self, path: &str, body: Value) -> Result<Value, String> {
+    pub async fn post(&self, path: &str, body: Value) -> Result<Value, String> {
         let request = self.http.post(format!("{}{path}", self.session)).json(&body);
         let reply = request.send().await.map_err(|error| error.to_string())?;
         let succeeded = reply.status().is_success();
@@ -182,7 +184,7 @@ impl Window {
     }
 }
 
-impl Drop for Window {
+impl<Host> Drop for Window<Host> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("--- the window showed ---\n{}", self.last_seen.borrow());

@@ -45,6 +45,8 @@ pub enum Subcommand {
     /// Create, list and revoke the server's personal tokens
     #[command(subcommand)]
     Token(crate::tokens::Tokens),
+    /// Erase a customer's data by email address, and keep who did what
+    Erase(crate::erase::Erase),
     /// Run a simulated shop with faults to fix, apart from your own config and keys
     Demo {
         /// Also serve it to browsers on this loopback address, and print a token for each role

@@ -9,6 +9,7 @@ mod bulk;
 mod command;
 mod demo;
 mod doctor;
+mod erase;
 mod filter;
 mod inspect;
 mod list;
@@ -87,6 +88,7 @@ async fn run(mut arguments: Arguments, files: Files, output: Output) -> Result<E
         Subcommand::Doctor => return doctor::run(&config()?, output).await,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
         Subcommand::Serve(serve) => serve::run(config()?, serve, files, output).await?,
+        Subcommand::Erase(erase) => erase::run(&client()?, erase).await?,
         Subcommand::Token(command) => tokens::run(&config()?, command, output).await?,
         Subcommand::Demo { listen } => demo::run(listen, files, output).await?,
         Subcommand::Status => return status::run(&client()?).await,

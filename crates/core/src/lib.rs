@@ -16,6 +16,8 @@ pub mod store;
 pub mod time;
 pub mod worker;
 
+pub mod erased;
+
 pub mod outbox;
 pub mod payments;
 pub mod schedule;
@@ -30,6 +32,7 @@ pub mod commands;
 pub mod health;
 
 pub mod bulk;
+pub mod erasure;
 
 pub mod system;
 

@@ -405,6 +405,12 @@ stripe_address: string, order_metadata_key: string, thresholds: { [key in string
 export type Engine = "sqlite"
   | "postgres";
 
+export type Erasure = { orders: number, payments: number, messages: number,
+/**
+ * Reasons, errors, output and other text that mentioned the customer.
+ */
+mentions: number, };
+
 /**
  * What a caller can act on. A refusal is an answer, not a fault.
  */
@@ -871,6 +877,7 @@ tag?: string | null, }
   | { "type": "timeline" } & TimelineQuery
   | { "type": "trigger", activity: string, time: string | null, }
   | { "type": "support" } & SupportQuery
+  | { "type": "erase", email: string, reason: string, }
   | { "type": "start_agent" }
   | { "type": "set_fault", name: string, on: boolean, };
 
@@ -905,6 +912,7 @@ export type Response = { "type": "whoami", "data": Identity }
   | { "type": "timeline", "data": Timeline }
   | { "type": "trigger", "data": TriggerReply }
   | { "type": "support", "data": SupportAnswer }
+  | { "type": "erase", "data": Erasure }
   | { "type": "start_agent", "data": null }
   | { "type": "set_fault", "data": null };
 
@@ -1333,7 +1341,8 @@ export type Verb = "retry"
   | "stop"
   | "note"
   | "approve"
-  | "decline";
+  | "decline"
+  | "erase";
 
 export type Verdict = { kind: VerdictKind, tone: Tone,
 /**

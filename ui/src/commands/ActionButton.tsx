@@ -11,6 +11,7 @@ export function ActionButton({
     <button
       className={`button${small ? " small" : ""}${action.recommended ? " primary" : ""}`}
       title={action.explanation}
+      disabled={!action.allowed}
       aria-keyshortcuts={shortcut}
       onClick={(event) => {
         // The row behind the button would open its item.

@@ -9,11 +9,13 @@ import { label } from "../parts/format";
 import { useKeys } from "../parts/keys";
 import { Loaded } from "../parts/Placeholder";
 import { Badge } from "../parts/State";
+import { useIdentity } from "../team/Identity";
 import { NoteBox } from "./NoteBox";
 import { Particulars } from "./Particulars";
 import { Timeline } from "./Timeline";
 
 export function DetailPane({ kind, id }: { kind: Kind; id: string }) {
+  const role = useIdentity()?.role;
   const detail = useLive({ type: "show", kind, id });
   useKeys({ Escape: closeItem });
   return (
@@ -33,7 +35,7 @@ export function DetailPane({ kind, id }: { kind: Kind; id: string }) {
       <div className="scroll" tabIndex={0}>
         <Loaded query={detail}>{(item) => <Contents item={item} />}</Loaded>
       </div>
-      {detail.data && <NoteBox kind={kind} id={detail.data.id} />}
+      {detail.data && role !== "viewer" && <NoteBox kind={kind} id={detail.data.id} />}
     </aside>
   );
 }

@@ -9,7 +9,7 @@ export function ApprovalDetail({ item: { state, facts } }: { item: DetailOf<"app
     <Facts>
       <Fact name="Effect">{facts.effect}</Fact>
       <Fact name="Refunds up to">{facts.money.map(({ text }) => text).join(" and ")}</Fact>
-      <Fact name="Covers">{facts.items > 1 && countOf(facts.items, facts.kind)}</Fact>
+      <Fact name="Covers">{facts.items > 1 && countOf(facts.items, "item")}</Fact>
       <Fact name={label(facts.target_kind)}>
         <ItemLink kind={facts.target_kind} id={facts.target}>
           {facts.subject}

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::HeaderMap;
@@ -25,10 +26,10 @@ pub struct Door {
     per_second: NonZeroU32,
     requests: DefaultKeyedRateLimiter<i64>,
     wrong_tokens: DefaultKeyedRateLimiter<IpAddr>,
-    /// Tokens that were valid when last shown. That only spares them the queue: each request is checked afresh.
-    familiar: Mutex<HashSet<TokenDigest>>,
-    /// Other tokens are looked up one at a time, so a flood of guesses takes one database connection.
-    strangers: Mutex<()>,
+    /// Tokens that have been valid. Others cost no query of their own, and these are still checked with each request.
+    known: Mutex<HashSet<TokenDigest>>,
+    /// When the list of tokens last began to be read, and how that went.
+    listed: Mutex<(Instant, Result<()>)>,
 }
 
 impl Door {
@@ -37,25 +38,42 @@ impl Door {
             per_second,
             requests: RateLimiter::keyed(Quota::per_second(per_second)),
             wrong_tokens: RateLimiter::keyed(Quota::per_minute(WRONG_TOKENS_A_MINUTE)),
-            familiar: Mutex::default(),
-            strangers: Mutex::default(),
+            known: Mutex::default(),
+            listed: Mutex::new((Instant::now(), Ok(()))),
         }
     }
 
     async fn holder(&self, api: &Api, token: TokenDigest, from: IpAddr) -> Result<Holder> {
-        let is_familiar = self.familiar.lock().await.contains(&token);
-        let _turn = if is_familiar { None } else { Some(self.strangers.lock().await) };
-        let looking = async { tokens::holder(&mut api.store().await?.read().await?, &token).await };
-        match looking.await.map_err(for_strangers)? {
-            Some(holder) => {
-                self.familiar.lock().await.insert(token);
-                Ok(holder)
-            }
-            None if self.familiar.lock().await.remove(&token) => {
-                Err(Error::new(ErrorCode::SignedOut, "This token has been revoked."))
-            }
-            None => Err(self.turn_away(from)),
+        if !self.knows(api, &token).await? {
+            return Err(self.turn_away(from));
         }
+        let looking = async { tokens::holder(&mut api.store().await?.read().await?, &token).await };
+        let Some(holder) = looking.await.map_err(for_strangers)? else {
+            self.known.lock().await.remove(&token);
+            return Err(Error::new(ErrorCode::SignedOut, "This token has been revoked."));
+        };
+        Ok(holder)
+    }
+
+    /// Everyone who waits here shares one reading of the list, so a flood of guesses takes one database connection,
+    /// and holds a new token up for two queries at most.
+    async fn knows(&self, api: &Api, token: &TokenDigest) -> Result<bool> {
+        let arrived = Instant::now();
+        if self.known.lock().await.contains(token) {
+            return Ok(true);
+        }
+        let mut listed = self.listed.lock().await;
+        if listed.0 <= arrived {
+            let began = Instant::now();
+            let listing = async {
+                let valid = tokens::valid(&mut api.store().await?.read().await?).await?;
+                self.known.lock().await.extend(valid);
+                Ok(())
+            };
+            *listed = (began, listing.await.map_err(for_strangers));
+        }
+        listed.1.clone()?;
+        Ok(self.known.lock().await.contains(token))
     }
 
     /// Only failures count, so a valid token gets in from any address, also one that a proxy shares with a guesser.
@@ -64,7 +82,10 @@ impl Door {
             self.wrong_tokens.retain_recent();
         }
         match self.wrong_tokens.check_key(&from) {
-            Ok(()) => Error::new(ErrorCode::SignedOut, "This token is not known here, or has been revoked."),
+            Ok(()) => {
+                tracing::warn!(peer = %from, "A wrong token was shown");
+                Error::new(ErrorCode::SignedOut, "This token is not known here, or has been revoked.")
+            }
             Err(_) => {
                 Error::new(ErrorCode::Limited, "This token is not valid, and too many such have been tried.")
             }

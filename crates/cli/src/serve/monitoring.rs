@@ -65,7 +65,7 @@ pub async fn observe(
     let (actor, role) = (holder.map(|holder| &*holder.name), holder.map(|holder| holder.role.as_str()));
     let ms = took.as_millis() as u64;
     // Windows poll all day, and a flood that is being turned away must not fill the disk instead.
-    if matches!(status, 401 | 403 | 500..) || known.is_some_and(|known| known.writes) {
+    if holder.is_some() && matches!(status, 403 | 500..) || known.is_some_and(|known| known.writes) {
         tracing::info!(operation, status, actor, role, ms, peer = %peer.ip(), "Request");
     } else {
         tracing::debug!(operation, status, actor, role, ms, peer = %peer.ip(), "Request");

@@ -33,6 +33,7 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
     loops.extend(orders::loops(worker)?);
     loops.push(Box::new(crate::team::Keeper(worker.clone())));
     loops.extend(sources::loops(worker));
+    loops.push(Box::new(crate::erasure::Retention::new(&worker.store, &worker.config.retention)));
     Ok(loops)
 }
 

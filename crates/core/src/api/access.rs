@@ -93,7 +93,8 @@ impl Request {
             | Self::Agents
             | Self::Health { .. }
             | Self::Timeline(_) => Nature::CommonRead,
-            Self::Command(_)
+            Self::Erase { .. }
+            | Self::Command(_)
             | Self::Preview { .. }
             | Self::Trigger { .. }
             | Self::StartAgent
@@ -126,7 +127,9 @@ pub(super) async fn check(api: &Api, caller: &Caller, request: &Request) -> Resu
             caller.require(|role| behind.is_none_or(|(verb, kind)| role.may(verb, kind)))
         }
         Request::Trigger { .. } => caller.require(|role| matches!(role, TeamRole::OnCall | TeamRole::Admin)),
-        Request::StartAgent | Request::SetFault { .. } => caller.require(|role| role == TeamRole::Admin),
+        Request::Erase { .. } | Request::StartAgent | Request::SetFault { .. } => {
+            caller.require(|role| role == TeamRole::Admin)
+        }
     }
 }
 

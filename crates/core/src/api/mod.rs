@@ -32,6 +32,7 @@ use crate::Result;
 use crate::bulk::{self, Selection};
 use crate::commands::log::CommandFilter;
 use crate::commands::{self, Command, CommandReply, CommandRequest};
+use crate::erasure::{self, Erasure};
 use crate::health::{self, HealthReport, Period};
 use crate::item::{CommandState, Kind, ListQuery, Page, StateCount, Verb};
 use crate::orders::support::{SupportAnswer, SupportQuery};
@@ -101,6 +102,11 @@ pub enum Request {
     },
     /// The support desk's search.
     Support(SupportQuery),
+    /// Takes a customer's data out of every table. Sending it again does no harm.
+    Erase {
+        email: String,
+        reason: String,
+    },
     /// Starts a supervised agent beside this window, unless there is one.
     StartAgent,
     SetFault {
@@ -132,6 +138,7 @@ pub enum Response {
     Timeline(Timeline),
     Trigger(Box<TriggerReply>),
     Support(Box<SupportAnswer>),
+    Erase(Erasure),
     StartAgent(()),
     SetFault(()),
     /// Any of the above as JSON, fitted to the role of a caller with a token.
@@ -216,6 +223,9 @@ impl Api {
             Request::Support(query) => {
                 Response::Support(support::search(self.store().await?, &query).await?.into())
             }
+            Request::Erase { email, reason } => Response::Erase(
+                Box::pin(erasure::erase(self.store().await?, &caller.actor, &email, &reason)).await?,
+            ),
             Request::StartAgent => Response::StartAgent(self.host.start_agent(self.store().await?)?),
             Request::SetFault { name, on } => Response::SetFault(self.host.set_fault(&name, on)?),
         })

@@ -91,6 +91,24 @@ pub async fn issue_as_part<W: Work>(
         .await
 }
 
+/// Logs that a customer's data is to be taken out of an item. Gives the command's id, for its outcome.
+pub async fn record_erasure(
+    tx: &mut Tx,
+    actor: &str,
+    kind: Kind,
+    id: String,
+    version: i64,
+    reason: String,
+) -> Result<i64> {
+    let key = uuid::Uuid::new_v4().to_string();
+    let request = CommandRequest { key, verb: Verb::Erase, kind, id, if_version: Some(version), reason };
+    let command_id =
+        log::insert(tx, actor, &request, None).await?.ok_or_else(|| Error::fault("The key is taken"))?;
+    outcome::append(tx, command_id, &Outcome::accepted("The customer's data is being erased."))
+        .await
+        .map(|()| command_id)
+}
+
 async fn decide<W: Work>(
     tx: &mut Tx,
     actor: &str,
@@ -131,20 +149,28 @@ pub fn not_found(kind: Kind, id: &str) -> Error {
 }
 
 fn tidy(request: &CommandRequest) -> Result<CommandRequest> {
-    let [key, reason] = [&request.key, &request.reason].map(|text| text.trim().to_owned());
+    let key = request.key.trim().to_owned();
     if key.is_empty() || key.chars().count() > MAX_KEY_CHARS {
         return Err(Error::invalid(format!("A command's key has 1 to {MAX_KEY_CHARS} characters.")));
     }
-    if reason.is_empty() && request.verb.needs_reason() {
+    if key.contains('\0') {
+        return Err(Error::invalid("A key cannot hold a NUL character."));
+    }
+    Ok(CommandRequest { key, reason: tidy_reason(request.verb, &request.reason)?, ..request.clone() })
+}
+
+pub fn tidy_reason(verb: Verb, reason: &str) -> Result<String> {
+    let reason = reason.trim();
+    if reason.is_empty() && verb.needs_reason() {
         return Err(Error::invalid("Give a reason. It goes into the audit log."));
     }
     if reason.chars().count() > MAX_REASON_CHARS {
         return Err(Error::invalid(format!("A reason has at most {MAX_REASON_CHARS} characters.")));
     }
-    if key.contains('\0') || reason.contains('\0') {
-        return Err(Error::invalid("A key or a reason cannot hold a NUL character."));
+    if reason.contains('\0') {
+        return Err(Error::invalid("A reason cannot hold a NUL character."));
     }
-    Ok(CommandRequest { key, reason, ..request.clone() })
+    Ok(reason.to_owned())
 }
 
 fn is_same(command: &Command, request: &CommandRequest) -> bool {

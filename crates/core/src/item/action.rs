@@ -31,6 +31,8 @@ text_enum! {
         Note = "note",
         Approve = "approve",
         Decline = "decline",
+        /// Marks, in the audit log, each item whose customer was erased. It is sent as `Request::Erase`.
+        Erase = "erase",
     }
 }
 

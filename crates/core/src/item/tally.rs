@@ -46,6 +46,10 @@ pub async fn fold(store: &Store) -> Result<bool> {
     if sql(spare).value::<i64>(&mut store.read().await?).await? <= SLACK {
         return Ok(false);
     }
+    fold_now(store).await.map(|()| true)
+}
+
+pub async fn fold_now(store: &Store) -> Result<()> {
     let mut tx = store.write().await?;
     sql(match store.engine() {
         Engine::Sqlite => "DELETE FROM unstuck_tallies WHERE count = 0".into(),
@@ -57,5 +61,5 @@ pub async fn fold(store: &Store) -> Result<bool> {
     })
     .execute(&mut tx)
     .await?;
-    tx.commit().await.map(|()| true)
+    tx.commit().await
 }

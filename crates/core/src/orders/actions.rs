@@ -61,7 +61,7 @@ impl Order {
     }
 
     /// Until Stripe has shown a payment, it may yet turn out to have one for the whole order.
-    fn refundable(&self) -> Vec<Money> {
+    pub(super) fn refundable(&self) -> Vec<Money> {
         match &self.progress.money.amounts[..] {
             [] => Money::totals([(self.amount, &*self.currency)]),
             amounts => Money::totals(amounts.iter().map(|(amount, currency)| (*amount, &**currency))),
@@ -157,7 +157,8 @@ impl Order {
                 effect += &format!(" Refunds {money} to {}.", self.email.as_deref().unwrap_or("the customer"))
             }
             None if plan.has_provider => {
-                effect += " Refunds any payment that Stripe turns out to have for it."
+                effect +=
+                    &format!(" Refunds up to {}, if Stripe turns out to have a payment for it.", self.money())
             }
             None => {}
         }

@@ -134,8 +134,32 @@ pub struct Undoing {
     pub doubtful: Option<String>,
     /// A person, or the flow, has allowed money to go back.
     pub may_refund: bool,
+    /// What is left of the money that a person confirmed, as amounts and currencies. A flow's own leave has no limit.
+    #[serde(default)]
+    pub allowance: Option<Vec<(i64, String)>>,
     pub refunds_asked: bool,
     pub skipped_dispute: bool,
+}
+
+impl Undoing {
+    pub fn allow(&mut self, money: Vec<Money>) {
+        self.allowance = Some(money.into_iter().map(|money| (money.amount, money.currency)).collect());
+    }
+
+    /// Takes these refunds out of the allowance. False, with nothing taken, if it does not cover them.
+    pub fn spend(&mut self, refunds: &[Money]) -> bool {
+        let Some(allowance) = &mut self.allowance else { return true };
+        let is_covered = |money: &Money| {
+            allowance.iter().any(|(left, currency)| *currency == money.currency && *left >= money.amount)
+        };
+        if !refunds.iter().all(is_covered) {
+            return false;
+        }
+        for (left, currency) in allowance {
+            *left -= refunds.iter().find(|money| money.currency == *currency).map_or(0, |money| money.amount);
+        }
+        true
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

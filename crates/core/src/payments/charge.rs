@@ -104,6 +104,13 @@ impl Charge {
         [Some(&self.id), self.intent.as_ref(), self.session.as_ref()].into_iter().flatten()
     }
 
+    /// Drops all that tells who paid. Some shops use the payer's address as the client reference.
+    pub fn forget_payer(&mut self) {
+        (self.email, self.name, self.customer, self.fingerprint, self.last4, self.wallet_last4) =
+            Default::default();
+        self.client_ref.take_if(|reference| reference.contains('@'));
+    }
+
     /// "Visa ending 4242".
     pub fn card(&self) -> Option<String> {
         let mut brand = self.brand.clone().unwrap_or_else(|| "card".into());

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::PROVIDER_TOPIC;
 use super::provider::{Checkout, Notice};
 use crate::Result;
+use crate::erased::{self, Mark};
 use crate::store::{Tx, sql};
 
 /// Records each event once, and queues a read of what the new ones are about. Needs the ledger's lock.
@@ -32,7 +33,17 @@ pub async fn take_in(tx: &mut Tx, notices: Vec<Notice>) -> Result<()> {
     tx.wake(PROVIDER_TOPIC).await
 }
 
-pub async fn save_checkouts(tx: &mut Tx, checkouts: Vec<Checkout>) -> Result<()> {
+pub async fn save_checkouts(tx: &mut Tx, mut checkouts: Vec<Checkout>) -> Result<()> {
+    let marks = |checkout: &Checkout| {
+        (
+            Mark::all_in(checkout.client_ref.as_deref().unwrap_or_default()).collect(),
+            crate::time::Timestamp(0),
+        )
+    };
+    let erased = erased::which(tx, &checkouts.iter().map(marks).collect::<Vec<_>>()).await?;
+    for (checkout, is_erased) in checkouts.iter_mut().zip(erased) {
+        checkout.client_ref.take_if(|_| is_erased);
+    }
     let by_intent: BTreeMap<_, _> = checkouts.iter().map(|checkout| (&checkout.intent, checkout)).collect();
     if by_intent.is_empty() {
         return Ok(());

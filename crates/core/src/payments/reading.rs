@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::provider::Checkout;
 use super::{Charge, Clue, Link, Payment, Snag, events, refund, table};
 use crate::Result;
-use crate::item::{Outcome, outcome};
+use crate::erased::{self, Mark};
+use crate::item::{Kind, Outcome, outcome};
 use crate::store::{Tx, sql};
 use crate::time::Timestamp;
 
@@ -126,11 +127,24 @@ pub(super) async fn record(
         checkouts.all::<Checkout>(tx).await?.into_iter().map(|each| (each.intent.clone(), each)).collect();
     let mut known = table::by_id(tx, charges.keys().cloned()).await?;
     let (mut payments, mut changed) = (Vec::new(), Vec::new());
-    for (id, mut charge) in charges {
+    let marks = |charge: &Charge| {
+        let marks = charge
+            .email
+            .as_deref()
+            .map(Mark::of_address)
+            .into_iter()
+            .chain([Mark::of_item(Kind::Payment, &charge.id)]);
+        (marks.collect(), charge.created)
+    };
+    let erased = erased::which(tx, &charges.values().map(marks).collect::<Vec<_>>()).await?;
+    for ((id, mut charge), is_erased) in charges.into_iter().zip(erased) {
         if let Some(checkout) = charge.intent.as_ref().and_then(|intent| checkouts.get(intent)) {
             (charge.session, charge.client_ref) =
                 (Some(checkout.session.clone()), checkout.client_ref.clone());
             charge.order_ref = charge.order_ref.or(checkout.order_ref.clone());
+        }
+        if is_erased {
+            charge.forget_payer();
         }
         let payment = match known.remove(&id) {
             // A stored time in the future means that the clock was set back, not that the answer is old.

@@ -7,6 +7,7 @@
 
 pub mod attach;
 mod connection;
+mod erased;
 mod fate;
 mod follower;
 mod full_pass;

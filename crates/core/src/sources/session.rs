@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::connection::Connection;
+use super::erased;
 use super::fate::{Fate, Judge};
 use super::row::Raw;
 use super::shelf::Shelf;
@@ -63,9 +64,10 @@ impl Session {
         let reported =
             reported.bind(&self.shelf.source).texts("id", ids.iter().cloned()).all(&mut db).await?;
         let reported: HashMap<String, String> = reported.into_iter().collect();
+        let mut fates = self.fates(ids, &before, &found, now);
+        erased::in_rows(&mut db, &self.shelf.source, &mut fates).await?;
         drop(db);
 
-        let fates = self.fates(ids, &before, &found, now);
         let differs = |id: &String, fate: &Fate| {
             fate.departed
                 || fate.mirror.as_ref() != before.get(id)
@@ -124,7 +126,10 @@ impl Session {
         let mut before = self.shelf.lock(&mut tx, ids).await?;
         let (mut changes, mut gone, mut unreadable, mut departures) =
             (Vec::new(), Vec::new(), Vec::new(), 0_i64);
-        for (id, fate) in ids.iter().zip(self.fates(ids, &before, found, now)) {
+        let mut fates = self.fates(ids, &before, found, now);
+        erased::in_rows(&mut tx, &self.shelf.source, &mut fates).await?;
+        erased::in_payloads(&mut tx, &fates, &mut payloads).await?;
+        for (id, fate) in ids.iter().zip(fates) {
             departures += i64::from(fate.departed);
             unreadable.extend(fate.unreadable.map(|why| (id.clone(), why)));
             match (before.remove(id), fate.mirror) {

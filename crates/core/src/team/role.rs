@@ -56,7 +56,7 @@ impl TeamRole {
                 | Verb::Approve
                 | Verb::Decline => looks_after_kind,
                 Verb::Note => self.is_operator(),
-                Verb::Forget => false,
+                Verb::Forget | Verb::Erase => false,
             }
     }
 

@@ -92,6 +92,11 @@ pub async fn revoke(store: &Store, actor: &str, id_or_name: &str) -> Result<Vec<
     Ok(revoked)
 }
 
+pub async fn valid(db: &mut Db) -> Result<Vec<TokenDigest>> {
+    let digests = sql("SELECT digest FROM unstuck_tokens WHERE revoked_at IS NULL").values(db).await?;
+    Ok(digests.into_iter().map(TokenDigest).collect())
+}
+
 pub async fn holder(db: &mut Db, token: &TokenDigest) -> Result<Option<Holder>> {
     let found = sql(
         "SELECT id, holder, role, wrote_at, @now FROM unstuck_tokens WHERE digest = $1 AND revoked_at IS NULL",

@@ -112,7 +112,8 @@ function GroupRow({ group }: { group: Group }) {
       {action && !only && (
         <button
           className="button small"
-          title="Shows a preview first"
+          title={action.allowed ? "Shows a preview first" : action.explanation}
+          disabled={!action.allowed}
           onClick={() => propose({ verb: action.verb, kind, selection: { query } })}
         >
           {action.refunds.length > 0 ? "Refund" : label(action.verb)} all {count(group.count)}…

@@ -45,9 +45,9 @@ impl Approvals {
 impl From<Approval> for Item<ApprovalFacts> {
     fn from(approval: Approval) -> Self {
         let Approval { state, stake: crate::store::Json(stake), asked_by, .. } = approval;
-        let what = match stake.items {
-            1 => format!("{} {}", approval.kind, readable(&approval.target)),
-            items => count_of(items, stake.kind.as_str()),
+        let what = match approval.kind {
+            Kind::Bulk => count_of(stake.items, stake.kind.as_str()),
+            kind => format!("{kind} {}", readable(&approval.target)),
         };
         let title = match &stake.money[..] {
             [] => format!("{asked_by} asks to {} {what}", stake.verb),

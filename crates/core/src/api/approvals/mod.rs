@@ -12,6 +12,8 @@ use crate::bulk::Bulks;
 use crate::commands::{self, CommandRequest, Gate};
 use crate::config::ApprovalSettings;
 use crate::item::{CommandState, Instruction, Item, Kind, Outcome, Verb, Work};
+use crate::outbox::Destinations;
+use crate::payments::LIVE_REFUND_NOTICE;
 use crate::store::{Db, Json, Tx, sql};
 use crate::team::approvals::{self, Approval, ApprovalState, Stake};
 use crate::time::in_words;
@@ -62,7 +64,10 @@ pub(super) async fn carry_out<W: Work>(tx: &mut Tx, approval: &Approval) -> Resu
     let &Approval { id, verb, kind, seen_version, .. } = approval;
     W::lock(tx, &approval.target).await?;
     let is_as_seen = |item: &Item<W::Facts>| {
-        item.version == seen_version && item.action(verb).is_some_and(|action| action.allowed)
+        // Its effect can change under one version, as when the order behind a finding takes another step.
+        let effect = |text: &str| text.replace(LIVE_REFUND_NOTICE, "");
+        item.version == seen_version
+            && item.allowed(verb).is_ok_and(|action| effect(&action.explanation) == effect(&approval.effect))
     };
     let Some(item) = W::find(tx, &approval.target).await?.filter(is_as_seen) else { return Ok(None) };
     if stake(tx, verb, kind, &item.without_facts()).await? != approval.stake.0 {
@@ -76,11 +81,21 @@ pub(super) async fn carry_out<W: Work>(tx: &mut Tx, approval: &Approval) -> Resu
 /// The money is that of the action itself, so it is the sum that the requester was shown.
 async fn stake(db: &mut Db, verb: Verb, kind: Kind, item: &Item<()>) -> Result<Stake> {
     let money = item.action(verb).map(|action| action.refunds.clone()).unwrap_or_default();
-    if (verb, kind) != (Verb::Confirm, Kind::Bulk) {
-        return Ok(Stake { verb, kind, items: 1, money });
-    }
-    let bulk = Bulks::find(db, &item.id).await?.ok_or_else(|| commands::not_found(kind, &item.id))?.facts;
-    Ok(Stake { verb: bulk.verb, kind: bulk.kind, items: bulk.total, money })
+    let gone = || commands::not_found(kind, &item.id);
+    Ok(match (verb, kind) {
+        (Verb::Confirm, Kind::Bulk) => {
+            let bulk = Bulks::find(db, &item.id).await?.ok_or_else(gone)?.facts;
+            Stake { verb: bulk.verb, kind: bulk.kind, items: bulk.total, money }
+        }
+        // It gives up on the whole backlog.
+        (Verb::Forget, Kind::Destination) => Stake {
+            verb,
+            kind,
+            items: Destinations::find(db, &item.id).await?.ok_or_else(gone)?.facts.backlog,
+            money,
+        },
+        _ => Stake { verb, kind, items: 1, money },
+    })
 }
 
 /// The verb and kind that a command on a bulk or an approval stands for. It needs their rights.

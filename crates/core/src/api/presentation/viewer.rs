@@ -50,6 +50,7 @@ pub(super) fn redact(object: &mut Object, kind: Option<Kind>) {
             "cause" | "name" | "email" | "card" | "customer_id" | "order_ref" | "ordering_key" => Value::Null,
             "why" => gist().into(),
             "detail" => gist().unwrap_or_default().into(),
+            "last_error" | "error" if value.is_string() => gist().unwrap_or_else(|| HIDDEN.into()).into(),
             "reason" => "".into(),
             _ => {
                 hide(value);
@@ -67,7 +68,7 @@ fn is_group(object: &Object) -> bool {
 /// Objects are left for their own turn.
 fn hide(value: &mut Value) {
     match value {
-        Value::String(text) if !text.is_empty() => *text = gist(text).unwrap_or_else(|| HIDDEN.into()),
+        Value::String(text) if !text.is_empty() => *text = HIDDEN.into(),
         Value::Array(values) => values.iter_mut().for_each(hide),
         _ => {}
     }

@@ -60,7 +60,16 @@ impl Move<'_> {
         }
     }
 
+    /// The sum that the action showed is the one that a limit or a second person has judged.
+    fn allow_what_was_shown(&mut self) {
+        let shown = self.order.refundable();
+        self.order.progress.undoing.allow(shown);
+    }
+
     fn retry(&mut self, command_id: i64) {
+        if self.order.progress.waits_for == Wait::Refund {
+            self.allow_what_was_shown();
+        }
         let progress = &mut self.order.progress;
         (progress.command_id, progress.failing, progress.moved_at) = (Some(command_id), None, Some(self.now));
         if self.order.state.is_undoing() {
@@ -73,6 +82,7 @@ impl Move<'_> {
     }
 
     pub(super) fn compensate(&mut self, instruction: &Instruction<'_>) {
+        self.allow_what_was_shown();
         self.doubt_current_call();
         let (plan, progress) = (self.plan, &mut self.order.progress);
         if progress.waits_for == Wait::Payment {

@@ -37,7 +37,7 @@ pub struct Funds {
     pub(super) going_back: bool,
     /// Of the last charge that stays.
     pub(super) paid_at: Option<Timestamp>,
-    refundable: bool,
+    refundable: Vec<Money>,
     failed_refund: Option<String>,
     disputed: bool,
     declined: bool,
@@ -82,7 +82,12 @@ impl Funds {
             pending: has(ChargeStatus::Processing) || has(ChargeStatus::Held),
             going_back,
             paid_at: staying().map(|each| each.charge.created).max(),
-            refundable: any(&Payment::is_refundable),
+            refundable: Money::totals(
+                payments
+                    .iter()
+                    .filter(|each| each.is_refundable())
+                    .map(|each| (each.charge.outstanding(), &*each.charge.currency)),
+            ),
             failed_refund: undisputed().find_map(|payment| Some(payment.failed_refund()?.cause.to_owned())),
             disputed,
             declined: has(ChargeStatus::Declined),
@@ -197,6 +202,7 @@ impl Move<'_> {
         }
         let undoing = self.order.progress.undoing.clone();
         let money = funds.state.outstanding.as_deref().unwrap_or("the money");
+        let refundable = !funds.refundable.is_empty();
         if self.order.progress.check.coverage.is_none() {
             if let Some(Err(cause)) = check.map(|check| &check.result) {
                 self.turn(
@@ -204,11 +210,17 @@ impl Move<'_> {
                     format!("Stripe could not be asked about its payments: {cause}."),
                 );
             }
-        } else if funds.refundable && !undoing.may_refund {
+        } else if refundable && !undoing.may_refund {
             self.stick(format!("{} Refunding {money} needs a person.", undoing.because));
         } else if let Some(cause) = funds.failed_refund.as_ref().filter(|_| undoing.refunds_asked) {
             self.stick(format!("Its refund failed: {cause}."));
-        } else if funds.refundable {
+        } else if refundable && !self.order.progress.undoing.spend(&funds.refundable) {
+            let undoing = &mut self.order.progress.undoing;
+            undoing.may_refund = false;
+            undoing.because += " Stripe has more for it than was confirmed.";
+            let why = format!("{} Refunding {money} needs a person.", undoing.because);
+            self.stick(why);
+        } else if refundable {
             self.order.progress.undoing.refunds_asked = true;
             self.effects.refunds.push(self.order.id.clone());
             self.turn(OrderState::Compensating, format!("Refunding {money}."));

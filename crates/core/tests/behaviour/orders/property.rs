@@ -175,6 +175,10 @@ impl Story {
                 "paid" => !charges.is_empty() && events == ["order.paid"],
                 "abandoned" => live.is_empty() && events.is_empty(),
                 "stuck" => !live.is_empty() && live.iter().all(|charge| charge.disputed),
+                // A charge that turned up after the command is beyond what its sender confirmed.
+                "undo_stuck" if text(&order["why"]).contains("more for it than was confirmed") => {
+                    charges.len() > 1 && !live.is_empty()
+                }
                 "undo_stuck" => live.iter().any(|charge| is_found("refund_failed", charge)),
                 _ => events.last() == Some(&format!("order.{state}")),
             };
