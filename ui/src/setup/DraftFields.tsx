@@ -105,7 +105,7 @@ export function StripeFields({ draft, change, shown }: Props & { shown?: StripeS
           />
           <details>
             <summary>More Stripe settings</summary>
-            <div className="columns">
+            <div className="two-fields">
               <Field
                 label="Metadata key of the order id"
                 placeholder="order_id"

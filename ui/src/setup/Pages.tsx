@@ -5,6 +5,7 @@ import { Wizard } from "./attach/Wizard";
 import { type Page, ShowPage } from "./page";
 import { SettingsBody } from "./Settings";
 import { Sheet } from "./Sheet";
+import { Stakes } from "./Stakes";
 import { Welcome } from "./Welcome";
 
 export function Pages({ page, desk }: { page: Page; desk: Desk }) {
@@ -14,12 +15,13 @@ export function Pages({ page, desk }: { page: Page; desk: Desk }) {
     case "welcome":
       return <Welcome desk={desk} onCancel={desk.open || desk.demo ? close : undefined} />;
     case "attach":
-      return <Wizard newProfile={false} onBack={close} />;
+      return <div className="profile-page"><Stakes /><Wizard newProfile={false} onBack={close} /></div>;
     case "settings":
       return (
+<div className="profile-page"><Stakes />
         <Sheet title="Settings" onBack={close}>
           <SettingsBody />
-        </Sheet>
+        </Sheet></div>
       );
   }
 }

@@ -36,7 +36,7 @@ function Switcher({ desk }: { desk: Desk }) {
         <Modal title="Profiles" onClose={() => setChoosing(false)}>
           <ProfileList desk={desk} withDemo />
           <footer>
-            <p className="help">This window watches only the open profile. Switching stops its agent.</p>
+            <p className="help">Only the open profile is watched from here.</p>
             <button className="button" onClick={() => show("welcome")}>
               <Plus aria-hidden />
               Add a profile

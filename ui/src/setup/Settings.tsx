@@ -103,7 +103,7 @@ function SettingsForm({ saved }: { saved: Saved }) {
             <StripeFields {...fields} shown={saved.stripe} />
           </Group>
           <Group title="Thresholds">
-            <div className="columns">
+            <div className="two-fields">
               {saved.thresholds.map(({ key, label, default: usual }) => (
                 <Field
                   key={key}

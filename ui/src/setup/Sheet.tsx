@@ -17,7 +17,7 @@ export function Sheet({ title, lead, aside, wide, onBack, children }: Props) {
     <main className="sheet" data-wide={wide}>
       <div>
         <nav aria-label="Steps">
-          <button className="back" onClick={onBack}>
+          <button className="step-back" onClick={onBack}>
             <ArrowLeft aria-hidden />
             Back
           </button>

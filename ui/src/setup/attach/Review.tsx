@@ -70,6 +70,7 @@ export function Review({ choices, onChange, action, onDone, error }: Props) {
           <More {...part} />
         </div>
         <div>
+          <ScopeQuestions {...part} />
           <Statuses {...part} />
           {study.kind === "orders" && <Amount {...part} />}
           <Preview study={study} />
@@ -248,7 +249,8 @@ function Amount({ study, choices, onChange }: Part) {
   );
 }
 
-function More({ study, choices, onChange }: Part) {
+/** Their fields lie below the fold, so these are asked at the top. */
+function ScopeQuestions({ study, onChange }: Part) {
   const filters = ({ suggestion }: Question) => {
     const all: [string, () => void][] = [["All of them", () => onChange({ filter: "" })]];
     if (suggestion) all.unshift(["Leave out the others", () => onChange({ filter: suggestion })]);
@@ -258,10 +260,15 @@ function More({ study, choices, onChange }: Part) {
     [...new Set(["UTC", Intl.DateTimeFormat().resolvedOptions().timeZone])].map(
       (timezone): [string, () => void] => [timezone, () => onChange({ timezone })],
     );
-  return (
-    <Card title="Optional">
+  return (<>
       <Open study={study} about="filter" answers={filters} />
       <Open study={study} about="timezone" answers={zones} />
+</>);
+}
+
+function More({ study, choices, onChange }: Part) {
+  return (
+    <Card title="More">
       <div className="pairs">
         <Committed
           label="Only where"

@@ -8,7 +8,9 @@ use super::recent::{self, Recent};
 use super::study::{Choices, Doubt, PreviewRow, Question, Status, Study};
 use super::{names, pick};
 use crate::cause::{count_of, readable};
-use crate::config::{AmountUnit, Field, Preset, Source, SourceKind, Stage, WriteBack, status_form};
+use crate::config::{
+    AmountUnit, Field, Preset, Source, SourceKind, Stage, WriteBack, source_sql, status_form,
+};
 use crate::payments::Money;
 use crate::sources::{Connection, Row, Unreadable};
 use crate::{Error, Result};
@@ -271,18 +273,16 @@ impl<'a> Inquiry<'a> {
             source.amount_unit = unit.or(Some(AmountUnit::Major));
             source.currency = source.currency.take().or((!source.has(Field::Currency)).then(|| "xxx".into()));
         }
-        // A query has no row addresses, which the condition may name.
+        // As a query, so that even the search for the highest id stays among the newest rows.
         if let Some(newest) =
             recent.and_then(|recent| recent.condition.as_ref()).filter(|_| source.table.is_some())
         {
             source.check().map_err(Error::invalid)?;
-            let filter = source
-                .filter
-                .as_deref()
-                .map(crate::config::source_sql::single)
-                .transpose()
+            let filter = source_sql::single(source.filter.take().as_deref().unwrap_or("1 = 1"))
                 .map_err(Error::invalid)?;
-            source.filter = Some(format!("{newest} AND ({})", filter.as_deref().unwrap_or("1 = 1")));
+            source.query =
+                Some(format!("SELECT * FROM {} WHERE {newest} AND ({filter})", self.table.in_sql()));
+            source.table = None;
         }
         self.connection.sample(&source, SAMPLED).await
     }
