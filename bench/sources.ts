@@ -71,12 +71,20 @@ await until(async () => (await ours.number("SELECT count(*) FROM refreshes")) > 
 loaded.resolve((performance.now() - started) / 1000);
 await loading;
 
-await measure("idle, each refresh", () => sleep(seconds * 1000));
+/** A slow machine makes the agent rest for longer, so this also waits for a few refreshes. */
+async function aWhile(): Promise<void> {
+  const count = () => ours.number("SELECT count(*) FROM refreshes");
+  const before = await count();
+  await sleep(seconds * 1000);
+  await until(async () => (await count()) >= before + 5);
+}
+
+await measure("idle, each refresh", aWhile);
 for (const unsent of [100, 10_000]) {
   await addUnsent(unsent - (highest - rows));
   await until(async () => (await ours.number("SELECT unfinished FROM unstuck_sources")) === unsent);
   await sleep(2000);
-  await measure(`${String(unsent)} unsent, each refresh`, () => sleep(seconds * 1000));
+  await measure(`${String(unsent)} unsent, each refresh`, aWhile);
 }
 console.log(`${rows.toLocaleString("en")} rows, first loaded in ${(await loaded.promise).toFixed(1)} s, with a peak of ${String(peakMiB(agent))} MiB`);
 console.table(results);

@@ -48,7 +48,7 @@ export const SCREENS: Record<Screen, { title: string; icon: LucideIcon; key: str
     findings: { title: "Findings", icon: SearchCheck, key: "6", View: Findings },
     alerts: { title: "Alerts", icon: Bell, key: "7", View: Alerts },
     approvals: { title: "Approvals", icon: UserRoundCheck, key: "v", View: Approvals },
-    sources: { title: "Sources", icon: Database, key: "o", View: Sources },
+    sources: { title: "Sources", icon: Database, key: "0", View: Sources },
     agents: { title: "Agents", icon: Bot, key: "8", View: Agents },
     bulks: { title: "Bulk commands", icon: Layers, key: "b", View: Bulks },
     commands: { title: "Command log", icon: ScrollText, key: "9", View: CommandLog },

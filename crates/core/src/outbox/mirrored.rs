@@ -13,8 +13,19 @@ use crate::store::{Db, Json, Tx, sql};
 use crate::time::Timestamp;
 use crate::{Result, cause};
 
-pub(super) fn destination(source: &str) -> String {
-    format!("{source} (attached)")
+pub(super) const ATTACHED: &str = " (attached)";
+
+fn destination(source: &str) -> String {
+    format!("{source}{ATTACHED}")
+}
+
+/// A subquery for when the first unsent message was written, of the source named in the column `name`.
+pub fn oldest_at(name: &str) -> String {
+    format!(
+        "(SELECT created_at FROM unstuck_outbox WHERE id = (SELECT (SELECT message_id FROM unstuck_deliveries
+            WHERE position >= t.first_position AND position < t.next_position AND state <> 'failed' ORDER BY position LIMIT 1)
+          FROM unstuck_destinations t WHERE t.name = {name} || '{ATTACHED}' AND t.backlog > 0))"
+    )
 }
 
 fn state(mirror: &Mirror) -> MessageState {

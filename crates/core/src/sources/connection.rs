@@ -23,6 +23,9 @@ use crate::{Error, ErrorCode, Result};
 /// The server's own timeout comes first, since it also ends the work there.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// A SQLite file may be replaced under an open connection, which would go on reading the old one.
+const SQLITE_KEPT_FOR: Duration = Duration::from_secs(1);
+
 pub(super) type Cells = Vec<Option<Value>>;
 
 pub struct Connection {
@@ -31,6 +34,7 @@ pub struct Connection {
     timeout: Duration,
     /// Taken out while in use, so that a call that fails or is dropped closes it.
     idle: Option<Driver>,
+    opened_at: Instant,
 }
 
 enum Driver {
@@ -41,7 +45,7 @@ enum Driver {
 impl Connection {
     /// Connects on first use.
     pub fn new(location: Location, password: Option<SecretString>, timeout: Duration) -> Self {
-        Self { location, password, timeout, idle: None }
+        Self { location, password, timeout, idle: None, opened_at: Instant::now() }
     }
 
     pub fn to(source: &Source, config: &Config) -> Result<Self> {
@@ -81,17 +85,20 @@ impl Connection {
         let sql =
             source_sql::single(sql).map_err(|why| Error::invalid(format!("Cannot run a query {why}.")))?;
         let timeout = self.timeout;
-        let mut kept = self.idle.take();
+        let is_trusted = self.engine() == Engine::Postgres || self.opened_at.elapsed() < SQLITE_KEPT_FOR;
+        let mut kept = self.idle.take().filter(|_| is_trusted);
         loop {
             let was_kept = kept.is_some();
             let mut driver = match kept.take() {
                 Some(driver) => driver,
-                None => self.connect(true).await?,
+                None => {
+ self.opened_at = Instant::now();
+ self.connect(true).await?
+}
             };
             match self.timed(driver.read(&sql, timeout)).await {
                 Ok(rows) => {
-                    // A SQLite file may be replaced under an open connection, which would go on reading the old one.
-                    self.idle = Some(driver).filter(|_| self.engine() == Engine::Postgres);
+                    self.idle = Some(driver);
                     return Ok(rows);
                 }
                 // The server may have closed it while it was idle.
@@ -239,6 +246,7 @@ fn postgres_cells(row: PgRow) -> Cells {
         let form = match raw.type_info().name() {
             "BOOL" => return Some(Value { text: (text == "t").to_string(), form: Form::Text }),
             "INT2" | "INT4" | "INT8" | "NUMERIC" => Form::Number,
+            "FLOAT4" | "FLOAT8" => Form::Float,
             "UUID" => Form::Uuid,
             _ => Form::Text,
         };
@@ -253,7 +261,7 @@ fn sqlite_cells(row: SqliteRow) -> Cells {
         let bytes = || row.try_get_unchecked::<Vec<u8>, _>(column).ok();
         let (text, form) = match raw.type_info().name() {
             "INTEGER" => (row.try_get_unchecked::<i64, _>(column).ok()?.to_string(), Form::Number),
-            "REAL" => (row.try_get_unchecked::<f64, _>(column).ok()?.to_string(), Form::Number),
+            "REAL" => (row.try_get_unchecked::<f64, _>(column).ok()?.to_string(), Form::Float),
             "BLOB" => (hex::encode(bytes()?), Form::Bytes),
             _ => (String::from_utf8_lossy(&bytes()?).into_owned(), Form::Text),
         };

@@ -15,7 +15,7 @@ use crate::time::Timestamp;
 const OVERLAP: Duration = Duration::from_secs(120);
 const SHORTEST_OVERLAP: Duration = Duration::from_secs(1);
 /// How far back a new source is read for finished rows, so that a healthy one does not look empty.
-const FIRST_IDS: i64 = 1000;
+const FIRST_IDS: i64 = 100;
 const FIRST_TIME: Duration = Duration::from_secs(3600);
 /// With more news than this, a full pass takes over.
 const MOST_NEWS: usize = 50_000;

@@ -115,7 +115,7 @@ impl Reading<'_> {
             _ => 0,
         };
         let amount = self.raw.values.get(&Field::Amount).filter(|amount| amount.form != Form::Bytes);
-        let amount = value::scaled(amount.map_or("", |amount| &amount.text), shift);
+        let amount = value::scaled(&amount.map(Value::decimal).unwrap_or_default(), shift);
         Ok((amount.map_err(|why| self.wrong(Field::Amount, why))?, currency))
     }
 

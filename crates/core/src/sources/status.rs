@@ -16,7 +16,7 @@ use crate::mirror::{Attachment, SOURCE};
 use crate::store::{Db, Flag, Tx, sql, text_enum};
 use crate::time::{Timestamp, in_words};
 use crate::worker::{claim, registry};
-use crate::{Error, Result};
+use crate::{Error, Result, outbox};
 
 /// A shorter failure is a restart or a migration's lock, and alerts nobody.
 const FAILING_FOR: Duration = Duration::from_secs(10);
@@ -58,6 +58,8 @@ pub struct SourceFacts {
     pub stale_since: Option<Timestamp>,
     pub full_pass_at: Option<Timestamp>,
     pub unfinished: i64,
+    /// Of its unsent messages.
+    pub oldest_at: Option<Timestamp>,
     /// Unfinished messages or runs from before `watch_from`, which are not mirrored. Null while unknown.
     pub older: Option<i64>,
     pub unreadable: i64,
@@ -84,6 +86,7 @@ struct Status {
     without_id: i64,
     unfinished: i64,
     waiting_since: Option<Timestamp>,
+    oldest_at: Option<Timestamp>,
     left_at: Timestamp,
     stalled: i64,
     unreadable: i64,
@@ -96,11 +99,11 @@ struct Status {
 
 async fn all(db: &mut Db) -> Result<Vec<Status>> {
     let all = format!(
-        "SELECT s.*, {}, {} AS offered, @now AS now,
+        "SELECT s.*, {}, {} AS offered, {} AS oldest_at, @now AS now,
            s.without_id + (SELECT count(*) FROM unstuck_unreadable_rows u WHERE u.source = s.name) AS unreadable
          FROM unstuck_sources s",
         Attachment::columns("s.name"),
-        registry::offered(SOURCE, "s.name")
+        registry::offered(SOURCE, "s.name"), outbox::mirrored::oldest_at("s.name")
     );
     let mut all: Vec<Status> = sql(all).all(db).await?;
     all.sort_by(|a, b| a.name.cmp(&b.name));
@@ -184,7 +187,7 @@ impl Status {
                 read_at: self.read_at,
                 stale_since: self.attachment.stale_since,
                 full_pass_at: self.full_pass_at,
-                unfinished: self.unfinished,
+                unfinished: self.unfinished, oldest_at: self.oldest_at,
                 older: self.older,
                 unreadable: self.unreadable,
             },

@@ -22,6 +22,7 @@ pub struct Value {
 pub enum Form {
     Text,
     Number,
+    Float,
     Uuid,
     /// A SQLite blob. Its text is hexadecimal.
     Bytes,
@@ -32,10 +33,17 @@ impl Value {
     pub fn literal(&self, engine: Engine) -> String {
         match self.form {
             // The brackets keep a minus from meeting another, which would start a comment.
-            Form::Number if self.text.parse::<f64>().is_ok_and(f64::is_finite) => format!("({})", self.text),
+            Form::Number | Form::Float if self.text.parse::<f64>().is_ok_and(f64::is_finite) => format!("({})", self.text),
             Form::Bytes => format!("X'{}'", self.text),
             _ => literal(engine, &self.text),
         }
+    }
+
+    /// A float keeps only the 15 digits that are sure, so that 0.1 + 0.2 is 0.3.
+    pub fn decimal(&self) -> String {
+        let float = self.text.parse::<f64>().ok().filter(|_| self.form == Form::Float);
+        let sure = float.and_then(|float| format!("{float:.14e}").parse::<f64>().ok());
+        sure.map_or_else(|| self.text.clone(), |sure| sure.to_string())
     }
 
     pub fn integer(&self) -> Option<i64> {
@@ -186,6 +194,8 @@ mod tests {
         ] {
             assert_eq!(scaled(text, shift), Ok(amount), "{text}");
         }
+        let sum = |form| scaled(&Value { text: (0.1 + 0.2).to_string(), form }.decimal(), 2);
+        assert_eq!((sum(Form::Float), sum(Form::Number).ok()), (Ok(30), None));
         for text in ["19.999", "-1", "1,5", "", ".", "1e3", "99999999999999999999"] {
             assert!(scaled(text, 2).is_err(), "{text}");
         }

@@ -5,11 +5,13 @@ import { HOMES, href, type Route } from "../../app/route";
 import { count, countOf, label } from "../../parts/format";
 import { ToneIcon } from "../../parts/State";
 import { Age } from "../../parts/Time";
+import { useSources } from "../sources/useSources";
 import { inState, inTones, worstState } from "./counts";
 
 export function Tiles({ overview }: { overview: Overview }) {
   const { destinations, agents } = overview;
-  const [oldest] = destinations.flatMap(({ facts }) => facts.oldest_at ?? []).sort();
+  const queues = [...destinations, ...useSources()];
+  const [oldest] = queues.flatMap(({ facts }) => facts.oldest_at ?? []).sort();
   return (
     <div className="card strip-of-tiles">
       <MoneyAtRisk overview={overview} />
@@ -24,7 +26,7 @@ export function Tiles({ overview }: { overview: Overview }) {
       </KindTile>
       <Tile name="Oldest message" figure={oldest ? <Age at={oldest} /> : "–"} to={{ screen: "outbox" }}>
         {oldest
-          ? `For ${destinations.find(({ facts }) => facts.oldest_at === oldest)?.title ?? ""}`
+          ? `For ${queues.find(({ facts }) => facts.oldest_at === oldest)?.title ?? ""}`
           : "Nothing waits"}
       </Tile>
       <Tile

@@ -16,8 +16,8 @@ export function OriginFacts({ source, origin }: { source: string; origin: Origin
       <Fact name="Source">
         <ItemLink kind="source" id={source} />
       </Fact>
-      <Fact name="Its own id">
-        {link && /^https?:\/\//.test(link) ? <AdminLink link={link} id={id} /> : id}
+      <Fact name="In its admin">
+        {link && /^https?:\/\//.test(link) ? <AdminLink link={link} id={id} />   : null}
       </Fact>
       <Fact name="Its own status">{status}</Fact>
     </>
@@ -40,7 +40,7 @@ function AdminLink({ link, id }: { link: string; id: string }) {
         rel="noreferrer"
         onClick={inBrowser ? undefined : throughShell}
       >
-        Open {id} in its admin
+        Open {id}
       </a>{" "}
       {open.error?.message}
     </>
