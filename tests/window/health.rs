@@ -21,7 +21,7 @@ async fn the_manager_reads_the_state_the_trend_and_who_fixed_what_and_opens_the_
     let window = Window::open(&["--demo"], &[]).await;
     window.click(SIDEBAR, "Health").await;
     window.sees(VERDICT, "Not healthy").await;
-    window.sees(MAIN, "Oldest message 9m").await;
+    window.sees(BACKLOG, "1 stuck").await;
     window.sees(MAIN, "Money at risk $42.00").await;
     window.sees(MAIN, "Failed runs 1").await;
     window.sees(FIXES, "Nobody had to fix anything").await;

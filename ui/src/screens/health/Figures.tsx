@@ -92,7 +92,7 @@ export function Figures({ report }: { report: HealthReport }) {
           to={{ screen: "outbox", state: "sent", from }}
           stretches={drawn.throughput}
         >
-          On average, {count(delivered)} delivered
+          {count(delivered)} delivered in this period
         </Chart>
         {inStates("Failing messages", "outbox", "failing_messages", "None is failing")}
         {inStates("Failed runs", "schedule", "failed_runs", "None needs a person")}
