@@ -24,7 +24,7 @@ export function Banners({ situation }: { situation: Situation }) {
           detail={problem.detail}
         >
           {problem.key === "agent-gone" && situation.can_start_agent && <StartAgent />}
-          {problem.key === "database" && <CreateTables database={situation.database} />}
+          {problem.key === "database-unusable" && <CreateTables database={situation.database} />}
         </Banner>
       ))}
       {situation.system?.state === "paused" && (

@@ -10,6 +10,7 @@ const ROWS_AHEAD = 48;
 const LARGEST_PAGE = 1000;
 
 type Paging = Pick<ListQuery, "after" | "limit">;
+const FIRST_PAGE: Paging = {};
 
 interface Options {
   /** No row comes, goes or moves. */
@@ -29,7 +30,7 @@ export function usePages<T>(name: unknown, options: Options, fetch: (paging: Pag
   const query = useInfiniteQuery({
     queryKey,
     queryFn: ({ pageParam }) => fetch(pageParam),
-    initialPageParam: {} as Paging,
+    initialPageParam: FIRST_PAGE,
     getNextPageParam: ({ next, items }) =>
       next === null ? null : { after: next, limit: items.length < ROWS_AHEAD ? LARGEST_PAGE : undefined },
     enabled: !lags,
@@ -58,7 +59,7 @@ export function usePages<T>(name: unknown, options: Options, fetch: (paging: Pag
     /** Forgets all but the first page, and reads that afresh. */
     restart: () => {
       if (isPlaceholderData) return;
-      queryClient.setQueryData(queryKey, data && { pages: data.pages.slice(0, 1), pageParams: [{}] });
+      queryClient.setQueryData(queryKey, data && { pages: data.pages.slice(0, 1), pageParams: [FIRST_PAGE] });
       void refetch();
     },
   };

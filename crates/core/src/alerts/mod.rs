@@ -23,9 +23,10 @@ pub fn loops(worker: &Worker) -> Result<Vec<Box<dyn Loop>>> {
 
 /// The one alert that cannot be a row.
 pub fn database_problem(error: &Error) -> Problem {
-    let title = match error.code {
-        ErrorCode::Unreachable => "The database is unreachable",
-        _ => "The database cannot be used",
+    // Two keys, or an outage soon after a migration would pass for the same problem, and tell nobody.
+    let (key, title) = match error.code {
+        ErrorCode::Unreachable => ("database", "The database is unreachable"),
+        _ => ("database-unusable", "The database cannot be used"),
     };
-    Problem::new("database", Severity::Critical, title, &error.message).under(Category::Database)
+    Problem::new(key, Severity::Critical, title, &error.message).under(Category::Database)
 }

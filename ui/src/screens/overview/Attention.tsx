@@ -81,8 +81,8 @@ function Calm({ overview }: { overview: Overview }) {
       ) : (
         <Empty icon={Telescope} title="Nothing to watch yet">
           <p>
-            Add destinations, activities or Stripe to <code>unstuck.toml</code>, and start Unstuck again. To
-            look around first, run <code>unstuck-desktop --demo</code>.
+            Connect Stripe or attach your tables in Settings, or add destinations and activities to{" "}
+            <code>unstuck.toml</code>.
           </p>
         </Empty>
       )}

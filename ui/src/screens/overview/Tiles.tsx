@@ -63,7 +63,9 @@ function MoneyAtRisk({ overview }: { overview: Overview }) {
         ? `and ${others.join(", ")}`
         : open
           ? countOf(open.count, "open finding")
-          : "No open findings"}
+          : overview.money_at_risk.length > 0
+            ? "In refunds or unfinished orders"
+            : "No open findings"}
     </Tile>
   );
 }
