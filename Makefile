@@ -1,4 +1,4 @@
-.PHONY: demo test bench setup lint types
+.PHONY: demo test chaos chaos-mutants bench setup lint types stored-databases
 
 # Opens the demo, or runs it headless where there is no display.
 demo:
@@ -14,6 +14,14 @@ demo:
 # Most tests wait for other processes, so more run at once than there are cores.
 test: setup lint
 	cargo test --locked --workspace --no-fail-fast -- --test-threads=4
+
+# The fault campaign, on each engine. `make test` has a short one.
+chaos: setup
+	FAULTS=$(or $(FAULTS),1000) SEED=$(or $(SEED),1) cargo test --locked --workspace --test chaos -- --nocapture
+
+# Removes three safeguards in turn from a scratch copy, and expects the campaign to catch each.
+chaos-mutants: setup
+	tests/chaos/mutants/run
 
 setup:
 	@tools/setup test
@@ -40,3 +48,7 @@ bench/node_modules: bench/package-lock.json
 # Rewrites the TypeScript types from the Rust API. A test fails while they differ.
 types:
 	UNSTUCK_WRITE_TYPES=1 cargo test --workspace --test behaviour generated_types
+
+# Rewrites the databases that migrations are tested against. After a release, keep them as they are.
+stored-databases:
+	cargo test --workspace --test behaviour stored::making -- --ignored

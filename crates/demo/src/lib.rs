@@ -23,6 +23,7 @@ use unstuck_core::{Error, Result};
 
 use faults::Panel;
 pub use opening::{DoubleCharge, Opening};
+pub use shop::Order;
 use shop::Shop;
 use stripe::Stripe;
 

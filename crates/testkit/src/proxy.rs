@@ -4,7 +4,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::{TestDb, postgres};
+use crate::TestDb;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -22,10 +22,14 @@ pub struct Proxy {
 
 impl Proxy {
     pub async fn before(db: &TestDb) -> Self {
+        Self::to(&db.url).await
+    }
+
+    pub async fn to(url: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let upstream = format!("127.0.0.1:{}", postgres::port());
-        assert!(db.url.contains(&upstream), "only PostgreSQL has a proxy");
-        let url = db.url.replace(&upstream, &listener.local_addr().unwrap().to_string());
+        let upstream = url.split(['@', '/']).find(|part| part.starts_with("127.0.0.1:"));
+        let upstream = upstream.expect("only PostgreSQL has a proxy").to_owned();
+        let url = url.replace(&upstream, &listener.local_addr().unwrap().to_string());
         let (mode, modes) = watch::channel(Mode::Open);
         let mut server = JoinSet::new();
         server.spawn(async move {

@@ -14,4 +14,5 @@ mod schedule;
 mod settings;
 mod sources;
 mod store;
+mod stored;
 mod triage;

@@ -1,0 +1,135 @@
+//! The sequence of faults. A seed fixes what strikes when, but not how processes interleave.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use unstuck_testkit::Engine;
+
+/// On average.
+const MILLIS_BETWEEN_FAULTS: u64 = 330;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Kill,
+    Freeze,
+    StallConnections,
+    CutConnections,
+    /// Freezes an agent with a call on the wire, and answers the call once another agent has taken over.
+    LateAnswer,
+    RestartDatabase,
+    HoldWriteLock,
+    FullDisk,
+    ServiceDown,
+    ServiceRejects,
+    ServiceSlow,
+    StripeOutage,
+    StripeReadFails,
+    RaceOnMessage,
+    RaceOnRun,
+    RaceOnRefund,
+    /// Somebody refunds the charge that should stay in Stripe's dashboard, just before an operator refunds the other.
+    RaceWithDashboard,
+    BulkRetry,
+    BulkRefund,
+    Pause,
+}
+
+/// What a fault occupies. Faults overlap unless they would occupy the same.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Agent(usize),
+    Connections(usize),
+    Database,
+    Service(usize),
+    Desk(usize),
+    Stripe,
+    Trap,
+    Switch,
+    StripeReads,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Fault {
+    pub at: Duration,
+    pub kind: Kind,
+    /// Which agent, service or variant, taken modulo their number.
+    pub choice: usize,
+    pub lasts: Duration,
+}
+
+impl Kind {
+    fn deck(engine: Engine) -> Vec<Self> {
+        use Kind::*;
+        let own: &[Self] = match engine {
+            Engine::Postgres => &[StallConnections, CutConnections, LateAnswer, RestartDatabase],
+            Engine::Sqlite => &[HoldWriteLock],
+        };
+        let common = [
+            Kill,
+            Freeze,
+            FullDisk,
+            ServiceDown,
+            ServiceRejects,
+            ServiceSlow,
+            StripeOutage,
+            StripeReadFails,
+            RaceOnMessage,
+            RaceOnRun,
+            RaceOnRefund,
+            RaceWithDashboard,
+            BulkRetry,
+            BulkRefund,
+            Pause,
+        ];
+        [own, &common].concat()
+    }
+
+    /// Its place, how many milliseconds it lasts at most, and how many that place then rests, so that
+    /// work gets done in between.
+    fn terms(self, choice: usize, agents: usize) -> (Place, u64, u64) {
+        match self {
+            Self::Kill => (Place::Agent(choice % agents), 1000, 5000),
+            // Some outlast the lease of 7 s.
+            Self::Freeze => (Place::Agent(choice % agents), 9000, 4000),
+            Self::StallConnections => (Place::Connections(choice % agents), 9000, 6000),
+            Self::CutConnections => (Place::Connections(choice % agents), 2000, 3000),
+            Self::LateAnswer => (Place::Trap, 1, 14_000),
+            Self::RestartDatabase => (Place::Database, 1, 8000),
+            Self::HoldWriteLock => (Place::Database, 4000, 6000),
+            Self::FullDisk => (Place::Database, 3000, 7000),
+            Self::ServiceDown | Self::ServiceRejects | Self::ServiceSlow => {
+                (Place::Service(choice % crate::services::SERVICES.len()), 2500, 2000)
+            }
+            Self::StripeOutage => (Place::Stripe, 1500, 8000),
+            Self::StripeReadFails => (Place::StripeReads, 1, 3000),
+            Self::Pause => (Place::Switch, 2000, 25_000),
+            _ => (Place::Desk(choice % 3), 1, 2000),
+        }
+    }
+}
+
+/// The kind that has waited longest goes first, so that even a short run has some of each.
+pub fn draw(engine: Engine, count: usize, seed: u64) -> Vec<Fault> {
+    let (mut random, mut deck) = (fastrand::Rng::with_seed(seed), Kind::deck(engine));
+    random.shuffle(&mut deck);
+    let (mut now, mut busy_until, mut plan) = (2000, HashMap::new(), Vec::new());
+    while plan.len() < count {
+        now += random.u64(..2 * MILLIS_BETWEEN_FAULTS);
+        let choice = random.usize(..5040);
+        let terms = |kind: &Kind| kind.terms(choice, crate::agents::count(engine));
+        let is_free = |kind: &Kind| busy_until.get(&terms(kind).0).is_none_or(|until| *until <= now);
+        let Some(next) = deck.iter().position(is_free) else { continue };
+        let kind = deck.remove(next);
+        deck.push(kind);
+        let (place, longest, rest) = terms(&kind);
+        let lasts = random.u64(..longest);
+        busy_until.insert(place, now + lasts + rest);
+        plan.push(Fault {
+            at: Duration::from_millis(now),
+            kind,
+            choice,
+            lasts: Duration::from_millis(lasts),
+        });
+    }
+    plan
+}
