@@ -37,7 +37,7 @@ async function times(count: number, work: () => unknown): Promise<number[]> {
 async function lag(db: Database, ask: Ask): Promise<number> {
   await db.run("INSERT INTO unstuck_orders (id, amount, currency, state, due_at) VALUES ('probe', 1, 'usd', 'compensated', NULL)");
   const isCounted = async (): Promise<boolean> =>
-    JSON.stringify(await ask({ type: "overview" })).includes('"state":"compensated","tone":"quiet","count":1}');
+    (await ask({ type: "overview" })).includes('"state":"compensated","tone":"quiet","count":1}');
   const [taken] = await times(1, async () => {
     while (!(await isCounted())) await sleep(5);
   });
@@ -88,4 +88,4 @@ async function measure(db: Database): Promise<Figures> {
   return figures;
 }
 
-await compare({ scale: measure, "scale-sqlite": measure });
+await compare({ scale: measure, "scale-sqlite": measure }, 1);

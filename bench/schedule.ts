@@ -1,17 +1,15 @@
 // How late attempts start, how soon a backup takes over, and what an idle agent costs.
-// Usage: node schedule.ts [SECONDS] [CASE...]
+// Usage: [DURATION=60] node schedule.ts [ROUNDS] [CASE...]
 import type { ChildProcess } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { loadavg } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Database, newDatabase } from "./harness/databases.ts";
+import { type Case, type Figures, compare } from "./harness/cases.ts";
+import type { Database } from "./harness/databases.ts";
 import { newFolder, peakMiB, percentile, stop, until } from "./harness/processes.ts";
 import { install } from "./harness/unstuck.ts";
 
-type Figures = Record<string, number>;
-const [seconds = "60", ...named] = process.argv.slice(2);
-const SECONDS = Number(seconds);
+const SECONDS = Number(process.env.DURATION ?? 60);
 const [ACTIVITIES, PER_SECOND] = [10_000, 100];
 const NOT_SOON = "0 0 29 2 *";
 
@@ -90,7 +88,7 @@ async function idle(db: Database, count: number): Promise<Figures> {
   return figures;
 }
 
-const cases: Record<string, (db: Database) => Promise<Figures>> = {
+const cases: Record<string, Case> = {
   load: (db) => load(db, 1),
   "load-three-agents": (db) => load(db, 3),
   takeover,
@@ -98,14 +96,4 @@ const cases: Record<string, (db: Database) => Promise<Figures>> = {
   "idle-10000": (db) => idle(db, ACTIVITIES),
 };
 
-const results: Record<string, Figures> = {};
-for (const name of named.length > 0 ? named : Object.keys(cases)) {
-  for (const engine of ["postgres", "sqlite"] as const) {
-    const db = await newDatabase(engine);
-    const figures = (results[`${name}, ${engine}`] = { ...(await cases[name](db)), load_average: loadavg()[0] });
-    console.error(name, engine, figures);
-    await db.drop();
-  }
-}
-console.table(results);
-process.exit(0);
+await compare(Object.fromEntries(Object.entries(cases).flatMap(([name, run]) => [[name, run], [`${name}-sqlite`, run]])), 1);

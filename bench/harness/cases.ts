@@ -7,8 +7,8 @@ export type Figures = Record<string, number>;
 export type Case = (db: Database) => Promise<Figures>;
 
 /** A case whose name ends in `-sqlite` runs there. */
-export async function compare(cases: Record<string, Case>): Promise<never> {
-  const [rounds = "3", ...named] = process.argv.slice(2);
+export async function compare(cases: Record<string, Case>, usualRounds = 3): Promise<never> {
+  const [rounds = usualRounds, ...named] = process.argv.slice(2);
   const results = new Map((named.length > 0 ? named : Object.keys(cases)).map((name) => [name, [] as Figures[]]));
   // Cases take turns, so that a slow minute of the machine falls on all of them.
   for (let round = 0; round < Number(rounds); round++) {

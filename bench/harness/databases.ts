@@ -1,9 +1,8 @@
 // Fresh databases, with their default durability.
-import { once } from "node:events";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import pg from "pg";
-import { freePort, newFolder, root, start } from "./processes.ts";
+import { firstLine, freePort, newFolder, root, start } from "./processes.ts";
 
 export type Engine = "postgres" | "sqlite";
 
@@ -23,8 +22,7 @@ let databases = 0;
 
 async function startPostgres(): Promise<string> {
   const port = String(await freePort());
-  const script = start(join(root, "tools", "scratch-postgres"), [port]);
-  if (script.stdout) await once(script.stdout, "data");
+  await firstLine(start(join(root, "tools", "scratch-postgres"), [port]));
   return `postgres://postgres@127.0.0.1:${port}`;
 }
 

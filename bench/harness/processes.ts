@@ -5,6 +5,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const root = join(import.meta.dirname, "..", "..");
@@ -25,6 +26,12 @@ export function start(program: string, args: string[], options: SpawnOptions = {
 
 export async function stop(child: ChildProcess): Promise<void> {
   if (child.kill()) await once(child, "exit");
+}
+
+export async function firstLine({ stdout }: ChildProcess): Promise<string> {
+  if (!stdout) throw new Error("The program has no output");
+  const [line] = (await once(createInterface(stdout), "line")) as [string];
+  return line;
 }
 
 export function newFolder(): string {

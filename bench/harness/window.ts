@@ -1,11 +1,8 @@
 // Times the real window from outside, by watching the pixels of a virtual display.
-import type { ChildProcess } from "node:child_process";
-import { once } from "node:events";
 import { closeSync, openSync, readSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { newFolder, start, stop } from "./processes.ts";
+import { firstLine, newFolder, start, stop } from "./processes.ts";
 import { program } from "./unstuck.ts";
 
 const [WIDTH, HEIGHT] = [1360, 860];
@@ -58,12 +55,6 @@ export async function firstUsefulPaint(config: string): Promise<number> {
   const useful = frames.find((frame) => frame.edges > enough);
   if (!useful) throw new Error("The window never showed its home screen");
   return Math.round(useful.at);
-}
-
-async function firstLine({ stdout }: ChildProcess): Promise<string> {
-  if (!stdout) throw new Error("The program has no output");
-  const [line] = (await once(createInterface(stdout), "line")) as [string];
-  return line;
 }
 
 const region = Buffer.alloc(4 * WIDTH * (BOTTOM - TOP));

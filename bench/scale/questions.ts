@@ -1,19 +1,17 @@
 // What a window asks. Each call of a question picks other rows, anywhere in the history.
+import { type Question, list } from "../harness/server.ts";
 import { FIRST_NAMES, LOCKED, type Size } from "./seed.ts";
-
-export type Request = Record<string, unknown>;
 
 const upTo = (most: number): string => String(1 + Math.floor(Math.random() * most));
 const letter = (): string => String.fromCharCode(96 + Number(upTo(26)));
 const pick = <T>(all: T[]): T => all[Number(upTo(all.length)) - 1];
 const daysAgo = (most: number): number => Date.now() - Math.round(Math.random() * most * 86_400_000);
-const list = (kind: string, query: Request = {}): Request => ({ type: "list", kind, query });
-const support = (text: string): Request => ({ type: "support", text, ask_stripe: false });
+const support = (text: string): Question => ({ type: "support", text, ask_stripe: false });
 
-export function questions({ messages, orders, payments }: Size, messageIds: string[]): Record<string, () => Request> {
+export function questions({ messages, orders, payments }: Size, messageIds: string[]): Record<string, () => Question> {
   const email = (): string => `c${upTo(200_000)}@example.com`;
   const name = (): string => `${pick(FIRST_NAMES)} ${letter()}ae${letter()}${letter()}son`;
-  const anyState = (...states: string[]): Request => ({ state: pick([null, ...states]) });
+  const anyState = (...states: string[]): object => ({ state: pick([null, ...states]) });
   return {
     overview: () => ({ type: "overview" }),
     attention: () => ({ type: "attention" }),

@@ -1,5 +1,5 @@
 // Writes the rows that a month of a busy shop would have left, far faster than the agent could.
-import { type Database, settle } from "../harness/databases.ts";
+import { type Database, series, settle } from "../harness/databases.ts";
 
 export const FIRST_NAMES = ["ana", "bo", "chen", "dara", "emil", "farah", "gus", "hana", "ivo", "jun"];
 export const LOCKED = "HTTP 409 Conflict: invoice # is locked";
@@ -21,9 +21,7 @@ function familyName(customer: string): string {
 }
 
 function numbers(db: Database, count: number): string {
-  return db.engine === "postgres"
-    ? `generate_series(1::bigint, ${String(count)}) AS n(i)`
-    : `(WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < ${String(count)}) SELECT i FROM s) AS n`;
+  return db.engine === "postgres" ? `generate_series(1::bigint, ${String(count)}) AS n(i)` : series(count);
 }
 
 /** Time runs evenly over some days until now. */
