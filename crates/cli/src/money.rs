@@ -1,7 +1,8 @@
 //! What `status` says about money.
 
 use unstuck_core::api::Overview;
-use unstuck_core::payments::{Money, ProviderStatus};
+use unstuck_core::money::Money;
+use unstuck_core::payments::ProviderStatus;
 
 pub fn summary(overview: &Overview) -> String {
     let Some(stripe) = &overview.stripe else { return String::new() };

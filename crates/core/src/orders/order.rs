@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::item::Tone;
 use crate::mirror::Mirror;
-use crate::payments::{History, Money};
+use crate::money::Money;
+use crate::payments::History;
 use crate::store::text_enum;
 use crate::time::Timestamp;
 

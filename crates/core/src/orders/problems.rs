@@ -7,7 +7,8 @@ use super::table;
 use crate::Result;
 use crate::cause::{count_of, readable};
 use crate::item::{Category, Kind, Problem, Severity, tally};
-use crate::payments::{self, Money};
+use crate::money::Money;
+use crate::payments::{self};
 use crate::store::{Db, sql};
 
 /// An order that has just gone quiet is most often an abandoned cart, which its first check will show.

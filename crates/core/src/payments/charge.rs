@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::Money;
+use crate::money::Money;
 use crate::store::text_enum;
 use crate::time::Timestamp;
 

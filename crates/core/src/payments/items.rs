@@ -5,13 +5,12 @@ use ts_rs::TS;
 
 use super::ledger::Ledger;
 use super::refund::{self, Purpose};
-use super::{
-    ChargeStatus, Money, PROVIDER_TOPIC, Payment, PaymentState, REVIEW_TOPIC, RefundStatus, Role, table,
-};
+use super::{ChargeStatus, PROVIDER_TOPIC, Payment, PaymentState, REVIEW_TOPIC, RefundStatus, Role, table};
 use crate::item::listing::{self, Key, LOWER_TEXT, Listing, TEXT};
 use crate::item::{
     Action, Event, Instruction, Item, Kind, ListQuery, Outcome, Page, StateCount, Tone, Verb, Work, tally,
 };
+use crate::money::Money;
 use crate::store::{Db, Tx, sql};
 use crate::time::Timestamp;
 use crate::{Error, Result, cause};

@@ -22,7 +22,6 @@ pub mod sweep;
 pub mod table;
 mod webhook;
 
-pub use crate::money::Money;
 pub use actions::LIVE_REFUND_NOTICE;
 pub use charge::{Charge, ChargeStatus, ProviderRefund, RefundStatus};
 pub use chore::Chore;

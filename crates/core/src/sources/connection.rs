@@ -92,9 +92,9 @@ impl Connection {
             let mut driver = match kept.take() {
                 Some(driver) => driver,
                 None => {
- self.opened_at = Instant::now();
- self.connect(true).await?
-}
+                    self.opened_at = Instant::now();
+                    self.connect(true).await?
+                }
             };
             match self.timed(driver.read(&sql, timeout)).await {
                 Ok(rows) => {

@@ -33,7 +33,9 @@ impl Value {
     pub fn literal(&self, engine: Engine) -> String {
         match self.form {
             // The brackets keep a minus from meeting another, which would start a comment.
-            Form::Number | Form::Float if self.text.parse::<f64>().is_ok_and(f64::is_finite) => format!("({})", self.text),
+            Form::Number | Form::Float if self.text.parse::<f64>().is_ok_and(f64::is_finite) => {
+                format!("({})", self.text)
+            }
             Form::Bytes => format!("X'{}'", self.text),
             _ => literal(engine, &self.text),
         }

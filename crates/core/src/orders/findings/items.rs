@@ -11,11 +11,12 @@ use crate::item::{
     Action, CommandState, Event, Instruction, Item, Kind, LOCAL, ListQuery, Outcome, Page, StateCount, Tone,
     Verb, Work, tally,
 };
+use crate::money::Money;
 use crate::orders::items::{OrderFacts, Orders, Viewer};
 use crate::orders::order::Order;
 use crate::orders::{pairs, table};
 use crate::payments::ledger::Ledger;
-use crate::payments::{self, Money, Payment, PaymentFacts, Payments, Role};
+use crate::payments::{self, Payment, PaymentFacts, Payments, Role};
 use crate::store::{Db, Tx, sql};
 use crate::{Error, Result};
 

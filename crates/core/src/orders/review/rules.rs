@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::cluster::Cluster;
 use super::standing;
+use crate::money::Money;
 use crate::orders::findings::{FindingKind, Found};
 use crate::orders::order::{Order, OrderState};
 use crate::payments::ledger::Ledger;
-use crate::payments::{Basis, Money, Payment, Role};
+use crate::payments::{Basis, Payment, Role};
 use crate::time::{Timestamp, in_words};
 
 /// `next_reviews` gets the time at which a payment that may yet find its order is looked at again.

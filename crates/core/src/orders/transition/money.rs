@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::Move;
 use crate::config::Stage;
 use crate::item::{Outcome, Tone, Verb};
+use crate::money::Money;
 use crate::orders::order::{Coverage, MoneyState, Order, OrderState, Wait};
-use crate::payments::{ChargeStatus, Money, Payment};
+use crate::payments::{ChargeStatus, Payment};
 use crate::retry::Pace;
 use crate::time::Timestamp;
 

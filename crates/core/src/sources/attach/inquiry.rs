@@ -11,7 +11,7 @@ use crate::cause::{count_of, readable};
 use crate::config::{
     AmountUnit, Field, Preset, Source, SourceKind, Stage, WriteBack, source_sql, status_form,
 };
-use crate::payments::Money;
+use crate::money::Money;
 use crate::sources::{Connection, Row, Unreadable};
 use crate::{Error, Result};
 

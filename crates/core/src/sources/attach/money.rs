@@ -11,8 +11,9 @@ use super::study::{AmountExample, Doubt, Matching};
 use crate::Result;
 use crate::cause::{count_of, readable};
 use crate::config::{AmountUnit, Field, Stage, status_form};
+use crate::money::Money;
 use crate::money::decimals;
-use crate::payments::{Charge, Money};
+use crate::payments::Charge;
 use crate::sources::{Row, Unreadable, literal};
 
 /// Fewer paid orders than this without a payment are findings worth a look, and no flood.

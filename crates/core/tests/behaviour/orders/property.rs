@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use unstuck_core::payments::Money;
+use unstuck_core::money::Money;
 use unstuck_demo::stripe::{Charge, Delivery, Fault, Payment, RefundStatus};
 use unstuck_testkit::{TestDb, eventually, on_both};
 

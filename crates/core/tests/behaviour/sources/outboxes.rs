@@ -87,7 +87,10 @@ async fn old_rows_are_one_count_and_open_ones_outlive_the_window_and_pruning(db:
     assert_eq!(db.until("source", "shop", "current").await["facts"]["older"], 2);
     assert_eq!(counts(&db, "message").await, ["retrying 1", "pending 1", "sent 1"]);
 
-    assert_eq!(db.show("source", "shop").await["facts"]["oldest_at"], db.show("message", "shop:4").await["at"]);
+    assert_eq!(
+        db.show("source", "shop").await["facts"]["oldest_at"],
+        db.show("message", "shop:4").await["at"]
+    );
 
     // More failed attempts change the words, and no decision.
     let before = db.show("message", "shop:60").await;

@@ -16,12 +16,17 @@ use crate::payments::shop::{MINUTE, QUICK_SWEEPS, Shop, paid_by_ana, text};
 #[ignore = "it rewrites the dumps: make stored-databases"]
 async fn write_the_dumps() {
     for engine in [Engine::Sqlite, Engine::Postgres] {
-        let (mut shop, theirs) = (Shop::new(TestDb::new(engine).await).await, TestDb::new(Engine::Sqlite).await);
+        let (mut shop, theirs) =
+            (Shop::new(TestDb::new(engine).await).await, TestDb::new(Engine::Sqlite).await);
         trade(&mut shop, &theirs).await;
         shop.stop().await;
         leave_work_waiting(&shop).await;
         assert_eq!(empty_tables(&shop).await, [""; 0], "give these tables a row here");
-        std::fs::write(dump_of(engine), dump(&shop).await.replace(&theirs.folder().display().to_string(), "/srv/shop")).unwrap();
+        std::fs::write(
+            dump_of(engine),
+            dump(&shop).await.replace(&theirs.folder().display().to_string(), "/srv/shop"),
+        )
+        .unwrap();
     }
 }
 
@@ -72,20 +77,27 @@ async fn trade(shop: &mut Shop, theirs: &TestDb) {
         let query = "SELECT count(*) FROM unstuck_deliveries WHERE state IN ('stuck', 'held')";
         eventually("stuck messages", async || (shop.number(query).await == count).then_some(())).await;
         let selection = json!({ "query": { "state": "stuck", "place": "mailer" } });
-        shop.ask(json!({ "type": "preview", "verb": "fail", "kind": "message", "selection": selection })).await.unwrap()
+        shop.ask(json!({ "type": "preview", "verb": "fail", "kind": "message", "selection": selection }))
+            .await
+            .unwrap()
     };
     shop.expect("confirm", "bulk", text(&stuck(1).await["id"]), "done").await;
     shop.publish_many("email", "'ord_1'", 2).await;
     stuck(2).await;
     shop.publish_many("nobody.listens", "'k'", 1).await;
     shop.alert("messages-unrouted").await;
-    eventually("a health reading", async || (shop.number("SELECT count(*) FROM unstuck_health").await > 0).then_some(())).await;
+    eventually("a health reading", async || {
+        (shop.number("SELECT count(*) FROM unstuck_health").await > 0).then_some(())
+    })
+    .await;
     shop.settled().await;
 
     let (token, _) = tokens::create(&shop.store, "tester", "sam", TeamRole::Support).await.unwrap();
-    let holder = tokens::Holder { token_id: 1, name: token.name, role: token.role, since_write: Duration::MAX };
+    let holder =
+        tokens::Holder { token_id: 1, name: token.name, role: token.role, since_write: Duration::MAX };
     let refund = json!({ "type": "command", "key": "large", "verb": "compensate", "kind": "payment", "id": alike[1], "reason": "Ticket 7" });
-    let (api, caller) = (Api::new(shop.store.clone(), Host::default()), Caller::with_token(&holder, Default::default()));
+    let (api, caller) =
+        (Api::new(shop.store.clone(), Host::default()), Caller::with_token(&holder, Default::default()));
     api.handle(&caller, serde_json::from_value(refund).unwrap()).await.unwrap();
 }
 
@@ -108,10 +120,14 @@ async fn leave_work_waiting(shop: &Shop) {
 async fn dump(db: &TestDb) -> String {
     let dump = match db.store.location() {
         Location::Sqlite(path) => run(Command::new("sqlite3").arg(path).arg(".dump")).await,
-        Location::Postgres(_) => run(Command::new("pg_dump").args(["--no-owner", "--no-privileges", &db.url])).await,
+        Location::Postgres(_) => {
+            run(Command::new("pg_dump").args(["--no-owner", "--no-privileges", &db.url])).await
+        }
     };
     // Only some releases of psql know `\restrict`.
-    let is_noise = |line: &&str| line.is_empty() || line.starts_with("--") || line.contains("restrict ") && line.starts_with('\\');
+    let is_noise = |line: &&str| {
+        line.is_empty() || line.starts_with("--") || line.contains("restrict ") && line.starts_with('\\')
+    };
     let lines = dump.lines().filter(|line| db.store.engine() == Engine::Sqlite || !is_noise(line));
     lines.fold("-- Written by `make stored-databases`.\n".to_owned(), |text, line| text + line + "\n")
 }

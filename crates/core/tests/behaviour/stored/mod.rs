@@ -102,7 +102,12 @@ async fn is_migrated_and_read_whole(engine: Engine) {
     }
     let states = async |kind| {
         let items = db.list(kind, None).await;
-        items.iter().map(|item| item["state"].as_str().unwrap().to_owned()).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+        items
+            .iter()
+            .map(|item| item["state"].as_str().unwrap().to_owned())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
     };
     assert_eq!(states("message").await, ["failed", "held", "pending", "sent", "stuck", "unrouted"]);
     assert_eq!(states("payment").await, ["captured", "refunded"]);
