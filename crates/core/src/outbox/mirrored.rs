@@ -15,7 +15,7 @@ use crate::{Result, cause};
 
 pub(super) const ATTACHED: &str = " (attached)";
 
-fn destination(source: &str) -> String {
+pub(super) fn destination(source: &str) -> String {
     format!("{source}{ATTACHED}")
 }
 
