@@ -14,6 +14,9 @@ use crate::window;
 /// Critical notifications never expire. Past this many left on screen, new ones take no click.
 const MOST_WAITING: usize = 50;
 static WAITING: AtomicUsize = AtomicUsize::new(0);
+/// What the bundle registers with the system. The running app's identifier may have a suffix.
+#[cfg(any(windows, target_os = "macos"))]
+const BUNDLE: &str = "dev.unstuck.desktop";
 
 /// Ends once the desktop has taken it. A click brings the window up, on the notice's item.
 pub async fn show(app: AppHandle, notice: Notice) -> Result<()> {
@@ -48,13 +51,20 @@ fn open_on_click(app: &AppHandle, response: &NotificationResponse, problem: &Pro
 fn compose(notice: &Notice) -> Notification {
     let mut notification = Notification::new();
     notification.appname("Unstuck").summary(&notice.title).body(&notice.body).action("default", "Show");
+    // Freedesktop servers read the body, but not the summary, as markup.
     #[cfg(all(unix, not(target_os = "macos")))]
-    {
-        // These servers read the body, but not the summary, as markup.
-        notification.body(&notice.body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-        if notice.problem.severity == unstuck_core::item::Severity::Critical {
-            notification.urgency(notify_rust::Urgency::Critical);
-        }
+    notification.body(&notice.body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
+    #[cfg(not(target_os = "macos"))]
+    if notice.problem.severity == unstuck_core::item::Severity::Critical {
+        notification.urgency(notify_rust::Urgency::Critical);
+    }
+    // Only the first call counts. Without one, the library has macOS ask the user for an application.
+    #[cfg(target_os = "macos")]
+    let _ = notify_rust::set_application(BUNDLE);
+    // Windows drops the toasts of an id that no installer has registered. The default is PowerShell's.
+    #[cfg(windows)]
+    if std::env::current_exe().is_ok_and(|this| this.with_file_name("uninstall.exe").exists()) {
+        notification.app_id(BUNDLE);
     }
     notification
 }

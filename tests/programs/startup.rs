@@ -88,3 +88,27 @@ async fn a_database_from_a_newer_version_is_left_alone(db: TestDb) {
         assert_eq!(db.number(&format!("SELECT count(*) FROM unstuck_{table}")).await, 0, "{table}");
     }
 }
+
+#[tokio::test]
+async fn the_log_can_go_to_a_file() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let unstuck = Unstuck::with_config(folder.path(), "database = \"sqlite://ops.db\"");
+    let start = |log: &std::path::Path| {
+        let mut command = unstuck.command(&["agent"]);
+        command.env("UNSTUCK_LOG_FILE", log);
+        crate::support::Process::start(command, folder.path())
+    };
+    let log = folder.path().join("unstuck.log");
+    std::fs::write(&log, "earlier\n").unwrap();
+    let agent = start(&log);
+    let written = unstuck_testkit::eventually("the log", async || {
+        std::fs::read_to_string(&log).ok().filter(|text| text.contains("is working on"))
+    })
+    .await;
+    assert!(written.starts_with("earlier\n"), "{written}");
+    assert_eq!(agent.log(), "");
+
+    let agent = start(&folder.path().join("missing/unstuck.log"));
+    agent.logs("Cannot write the file that UNSTUCK_LOG_FILE names").await;
+    agent.logs("is working on").await;
+}

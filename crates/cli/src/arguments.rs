@@ -42,6 +42,9 @@ pub enum Subcommand {
     Agent(Agent),
     /// Run an agent, and serve the API and the window to a team over HTTP
     Serve(crate::serve::Serve),
+    /// Run the agent as a Windows service
+    #[command(subcommand, hide = !cfg!(windows))]
+    Service(crate::service::Service),
     /// Create, list and revoke the server's personal tokens
     #[command(subcommand)]
     Token(crate::tokens::Tokens),
@@ -93,7 +96,7 @@ pub enum Subcommand {
     Resume(Scope),
     /// Copy a SQLite database to a new file while it is in use. The copy starts paused
     Backup { file: PathBuf },
-    /// Remove a destination or an activity that no config has any more
+    /// Remove a destination, activity or source that no config has any more
     Forget(Target),
     /// Mark an alert as seen
     Acknowledge(Targets),
@@ -139,7 +142,7 @@ pub struct Agent {
 
 #[derive(Args)]
 pub struct List {
-    /// runs, activities, messages, destinations, orders, payments, findings, alerts, bulks, approvals, commands or agents
+    /// runs, activities, messages, destinations, orders, payments, findings, alerts, sources, bulks, approvals, commands or agents
     #[arg(value_parser = listed)]
     pub what: Listed,
 
@@ -197,7 +200,7 @@ fn listed(word: &str) -> Result<Listed, String> {
 
 #[derive(Args)]
 pub struct Target {
-    /// run, message, order, payment, finding, activity, destination, alert or bulk
+    /// run, message, order, payment, finding, activity, destination, source, alert or bulk
     #[arg(value_parser = kind)]
     pub kind: Kind,
 

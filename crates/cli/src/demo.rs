@@ -65,11 +65,12 @@ async fn serve_it(
 
 fn in_words(Directions { config, shop, opening }: &Directions) -> String {
     let Opening { double_charge, stuck_order, stuck_message, failed_run } = opening;
-    let config = config.display().to_string().replace('\'', r"'\''");
+    let (set, quote) = if cfg!(windows) { ("$env:", "''") } else { ("export ", r"'\''") };
+    let config = config.display().to_string().replace('\'', quote);
     format!(
         "The demo is running. Ctrl-C stops it and removes its files. In another terminal:
 
-  export UNSTUCK_CONFIG='{config}'
+  {set}UNSTUCK_CONFIG='{config}'
   unstuck status
   unstuck list findings --state open
   unstuck compensate payment {} --reason 'Charged twice'

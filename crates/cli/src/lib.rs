@@ -17,6 +17,7 @@ mod migrate;
 mod money;
 mod output;
 mod serve;
+mod service;
 mod status;
 mod support;
 mod tokens;
@@ -34,9 +35,10 @@ use unstuck_core::store::Store;
 use unstuck_core::{Error, ErrorCode, Result};
 
 pub use agent::{start_logging, stop_signal};
+pub use arguments::Arguments;
 pub use serve::Files;
 
-use self::arguments::{Arguments, Sending, Subcommand, Target};
+use self::arguments::{Sending, Subcommand, Target};
 use self::output::Output;
 
 const FAULT: u8 = 1;
@@ -88,6 +90,7 @@ async fn run(mut arguments: Arguments, files: Files, output: Output) -> Result<E
         Subcommand::Doctor => return doctor::run(&config()?, output).await,
         Subcommand::Agent(agent) => agent::run(config(), agent).await?,
         Subcommand::Serve(serve) => serve::run(config()?, serve, files, output).await?,
+        Subcommand::Service(service) => service::run(service, arguments.config, output).await?,
         Subcommand::Erase(erase) => erase::run(&client()?, erase).await?,
         Subcommand::Token(command) => tokens::run(&config()?, command, output).await?,
         Subcommand::Demo { listen } => demo::run(listen, files, output).await?,

@@ -207,6 +207,11 @@ impl Signals {
                 }
             });
         }
+        // The console sends Ctrl-C to the job itself, and this process has to outlive it to report.
+        #[cfg(windows)]
+        if let Ok(mut interrupts) = tokio::signal::windows::ctrl_c() {
+            tokio::spawn(async move { while interrupts.recv().await.is_some() {} });
+        }
         Self(caught)
     }
 

@@ -10,6 +10,7 @@ pub mod error;
 pub mod item;
 pub mod mirror;
 pub mod money;
+pub mod process;
 pub mod remote;
 pub mod retry;
 pub mod store;

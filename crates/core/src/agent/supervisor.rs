@@ -147,9 +147,8 @@ impl Task {
             command.arg("--config").arg(config);
         }
         command.arg("agent").arg(format!("--name={}", self.launch.name)).args(["--supervised-as", agent_id]);
-        // Its own group, so that Ctrl-C in a terminal reaches the supervisor alone.
-        #[cfg(unix)]
-        command.process_group(0);
+        // Ctrl-C in a terminal must reach the supervisor alone.
+        crate::process::set_apart(&mut command);
         command.envs(self.launch.env.iter().cloned()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
     }
 

@@ -53,8 +53,7 @@ fn prepare(argv: &Argv, folder: &Path, step: &Begun, tree: &Tree) -> Command {
     let variables =
         briefing(step).into_iter().map(|(name, value)| (format!("UNSTUCK_{}", name.to_uppercase()), value));
     command.args(&argv.arguments).current_dir(folder).envs(variables).env(tree::MARK_VARIABLE, &tree.mark);
-    #[cfg(unix)]
-    command.process_group(0);
+    crate::process::set_apart(&mut command);
     // The agent's own input and output are its supervisor's pipes.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command

@@ -81,9 +81,10 @@ impl Link {
             return Ok(());
         }
         let mut command = Command::new(program);
-        // Its own group, so that a signal to the agent's group leaves it to do its job.
+        // A signal to the agent's group must leave it to do its job.
+        crate::process::set_apart(&mut command);
         #[cfg(unix)]
-        command.process_group(0).arg0("unstuck");
+        command.arg0("unstuck");
         let mut warden = command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
         input.insert(warden.stdin.take().expect("it is piped")).write_all(line.as_bytes()).await
     }
