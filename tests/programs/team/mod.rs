@@ -19,10 +19,10 @@ use unstuck_testkit::{TestDb, eventually};
 
 use crate::support::{Process, Unstuck};
 
-struct Server {
+pub struct Server {
     process: Process,
-    address: String,
-    unstuck: Unstuck,
+    pub address: String,
+    pub unstuck: Unstuck,
 }
 
 /// Whoever holds a token, at one server.
@@ -38,7 +38,7 @@ fn stripe_section(stripe: &Stripe) -> String {
 }
 
 impl Server {
-    async fn start(db: &TestDb, sections: &str) -> Self {
+    pub async fn start(db: &TestDb, sections: &str) -> Self {
         Self::of(Unstuck::new(db, sections), &[]).await
     }
 

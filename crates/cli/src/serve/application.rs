@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
+use axum::http::header::RETRY_AFTER;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -112,10 +113,15 @@ async fn write(
     let body = exchange::read(request.into_body()).await?;
     let write = (endpoint.write)(&parameters(path)?, &body)?;
     let written = exchange::to_the_end(async move {
-        let _in_flight = site.keys_in_flight.enter(&holder.name, &key)?;
-        site.api.write(&site.caller(&holder), &key, &write).await
+        let Some(_in_flight) = site.keys_in_flight.enter(&holder.name, &key) else { return Ok(None) };
+        site.api.write(&site.caller(&holder), &key, &write).await.map(Some)
     });
-    match written.await? {
+    let Some(written) = written.await? else {
+        // The header tells it from a 409 that is final.
+        let running = "A request with this Idempotency-Key is still running. Send it again shortly.";
+        return Ok(([(RETRY_AFTER, "1")], Refusal::from(Error::refused(running))).into_response());
+    };
+    match written {
         Written::Now(reply) => Ok((endpoint.success, Json(reply)).into_response()),
         Written::Before(reply) => {
             Ok((endpoint.success, [("idempotent-replayed", "true")], Json(reply)).into_response())
@@ -152,14 +158,10 @@ pub struct KeysInFlight(Mutex<HashSet<[String; 2]>>);
 struct InFlight<'a>(&'a KeysInFlight, [String; 2]);
 
 impl KeysInFlight {
-    fn enter(&self, holder: &str, key: &str) -> Result<InFlight<'_>> {
+    fn enter(&self, holder: &str, key: &str) -> Option<InFlight<'_>> {
         let key = [holder, key].map(str::to_owned);
-        if !self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone()) {
-            return Err(Error::refused(
-                "A request with this Idempotency-Key is still running. Send it again shortly.",
-            ));
-        }
-        Ok(InFlight(self, key))
+        let is_first = self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone());
+        is_first.then(|| InFlight(self, key))
     }
 }
 

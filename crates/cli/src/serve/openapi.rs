@@ -20,7 +20,7 @@ const REFUSALS: [(u16, &str); 10] = [
     (403, "The token's role does not allow it"),
     (404, "There is no such item"),
     (408, "The body did not arrive within 10 seconds"),
-    (409, "It does not fit the item's state, or a request with this key is still running"),
+    (409, "It does not fit the item's state, or, with Retry-After, a request with this key is still running"),
     (413, "The body is larger than 1 MiB"),
     (422, "The Idempotency-Key was used for another request"),
     (429, "Too many requests"),
