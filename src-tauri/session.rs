@@ -8,7 +8,7 @@ use unstuck_core::agent::Launch;
 use unstuck_core::api::{Api, Caller, Host};
 use unstuck_core::config::Config;
 use unstuck_core::setup::TeamServer;
-use unstuck_core::store::{Engine, Location, Store};
+use unstuck_core::store::{Engine, Location, Store, schema};
 use unstuck_core::worker::presence;
 use unstuck_core::{Error, Result};
 use unstuck_demo::Demo;
@@ -43,15 +43,15 @@ impl Session {
         Ok(Self::Demo(Demo::start().await?.into()))
     }
 
-    /// PostgreSQL may be a team's, so it is neither migrated nor given an agent unasked. `asked_for` is the
-    /// database on which a person has asked for one.
+    /// PostgreSQL may be a team's, and a file with other tables is an application's, so neither is migrated or
+    /// given an agent unasked. `asked_for` is the database on which a person has asked for one.
     pub async fn open(file: &Path, asked_for: Option<Location>) -> Result<Self> {
         let config = Config::load(file)?;
         if let Some(server) = TeamServer::of(&config)? {
             return Ok(Self::Server(server.into()));
         }
         let store = Store::lazy(config.database()?)?;
-        let embedded = store.engine() == Engine::Sqlite;
+        let embedded = store.engine() == Engine::Sqlite && !schema::is_anothers_file(&store).await?;
         if embedded {
             store.prepare().await?;
         }

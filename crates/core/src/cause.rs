@@ -15,10 +15,23 @@ pub fn readable(text: &str) -> String {
     line
 }
 
-/// Replaces ids and numbers with `#`, so that failures of one kind read the same.
+pub fn in_address(c: char) -> bool {
+    c.is_alphanumeric() || "@._+-'".contains(c)
+}
+
+fn without_addresses(line: &str) -> String {
+    let hidden = |piece: &str| {
+        let word = piece.trim_matches(|c: char| !c.is_alphanumeric());
+        let is_address = word.split_once('@').is_some_and(|(_, host)| host.contains('.'));
+        if is_address { piece.replacen(word, "#", 1) } else { piece.to_owned() }
+    };
+    line.split_inclusive(|c| !in_address(c)).map(hidden).collect()
+}
+
+/// Replaces ids, numbers and email addresses with `#`, so that failures of one kind read the same.
 /// An HTTP status says which kind it is, so it stays.
 pub fn normalise(text: &str) -> String {
-    let line = readable(text);
+    let line = without_addresses(&readable(text));
     let mut normal = String::with_capacity(line.len());
     let in_token = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     for piece in line.split_inclusive(|c| !in_token(c)) {
@@ -63,6 +76,10 @@ mod tests {
         assert_eq!(
             normalise("HTTP 503 Service Unavailable: order ord_81f locked for 30s (node 10.0.0.7)"),
             "HTTP 503 Service Unavailable: order # locked for # (node #.#.#.#)"
+        );
+        assert_eq!(
+            normalise("No mailbox 'ana.o84@x.com', or <bo@y.org>. Ask @ops."),
+            "No mailbox '#', or <#>. Ask @ops."
         );
     }
 

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use crate::Result;
+use crate::cause::in_address;
 use crate::digest::digest;
 use crate::item::Kind;
 use crate::store::{Db, Tx, sql};
@@ -27,7 +28,7 @@ impl Mark {
 
     /// One for each email address in a text.
     pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
-        let words = text.split(|c: char| !c.is_alphanumeric() && !"@._+-'".contains(c));
+        let words = text.split(|c| !in_address(c));
         words
             .filter(|word| word.contains('@'))
             .map(|word| Self::of_address(word.trim_matches(['.', '-', '\''])))

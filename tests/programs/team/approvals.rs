@@ -220,3 +220,25 @@ async fn every_way_to_move_money_counts() {
     assert_eq!(oz.until(&held, "done").await["detail"], "Fail 4 messages: applied to 4.");
     unrouted(1).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn forgetting_a_destination_can_be_approved_while_its_backlog_grows() {
+    let db = TestDb::new(Engine::Sqlite).await;
+    let former = "[[destination]]\nname = 'old'\ntopics = ['*']\nurl = 'http://127.0.0.1:9'";
+    drop(db.agent(former).await);
+    db.execute("UPDATE unstuck_agents SET lease_until = 0").await;
+    let server = Server::start(&db, "[approvals]\nbulk_above = 3").await;
+    let (ada, bo) = tokio::join!(server.user("ada", "admin"), server.user("bo", "admin"));
+    let backlog = async |count| {
+        let waiting = async || db.number("SELECT count(*) FROM unstuck_deliveries").await;
+        eventually("the router", async || (waiting().await == count).then_some(())).await;
+    };
+    db.publish_many("any", "'k'", 4).await;
+    backlog(4).await;
+    let held = ada.ask(command("forget", "destination", "old")).await;
+    assert_eq!(held["state"], "awaiting_approval", "{held}");
+    db.publish_many("any", "'k'", 1).await;
+    backlog(5).await;
+    decide(&bo, "approve", &held).await;
+    assert_eq!(ada.until(&held, "done").await["detail"], "Forgotten, and 5 messages given up on.");
+}

@@ -11,7 +11,8 @@ use super::{Server, command, text, until_role};
 on_both!(
     a_customer_is_erased_from_every_table_for_good,
     old_customer_data_goes_once_nothing_is_open,
-    an_attached_table_does_not_bring_a_customer_back
+    an_attached_table_does_not_bring_a_customer_back,
+    a_number_is_an_orders_key_only_under_an_orders_topic,
 );
 
 async fn traces(db: &TestDb) -> Vec<String> {
@@ -123,20 +124,25 @@ async fn old_customer_data_goes_once_nothing_is_open(db: TestDb) {
         assert!(!DETAILS.iter().any(|detail| shown.contains(detail)), "{shown}");
     }
     assert_eq!(text(&db.show("message", &planted.message).await["more"]["payload"]), r#"{"erased":true}"#);
+    let retry = admin.ask(command("retry", "message", &planted.message)).await;
+    assert!(retry["state"] == "refused" && text(&retry["detail"]).contains("has been erased"), "{retry}");
 }
 
 async fn an_attached_table_does_not_bring_a_customer_back(db: TestDb) {
     let earlier = db.number("SELECT @now - 60000").await;
     let mail = |id| {
         format!(
-            "INSERT INTO mail VALUES ({id}, {earlier}, 'dropped', 'To {EMAIL}, Wisteria Lane', 'No mailbox {EMAIL}')"
+            "INSERT INTO mail VALUES ({id}, {earlier}, 'dropped', 'To {EMAIL}, Wisteria Lane', 'No mailbox {EMAIL}', 'mail', NULL)"
         )
     };
     for statement in [
         "CREATE TABLE sales (id BIGINT PRIMARY KEY, placed BIGINT, status TEXT, cents BIGINT, email TEXT)",
-        "CREATE TABLE mail (id BIGINT PRIMARY KEY, written BIGINT, status TEXT, body TEXT, error TEXT)",
+        "CREATE TABLE mail (id BIGINT PRIMARY KEY, written BIGINT, status TEXT, body TEXT, error TEXT, topic TEXT, about TEXT)",
         &format!("INSERT INTO sales VALUES (1, {earlier}, 'paid', 4200, '{EMAIL}')"),
         &mail(1),
+        &format!(
+            "INSERT INTO mail VALUES (9, {earlier}, 'dropped', 'To Wisteria Lane', NULL, 'order.shipped', '1')"
+        ),
     ] {
         db.execute(statement).await;
     }
@@ -150,7 +156,7 @@ async fn an_attached_table_does_not_bring_a_customer_back(db: TestDb) {
         "{}\nkind = 'orders'\namount_unit = 'minor'\ncurrency = 'usd'\nstates = {{ open = ['new'], paid = ['paid'] }}
          columns = {{ id = 'id', created_at = 'placed', status = 'status', amount = 'cents', email = 'email' }}
          {}\nkind = 'messages'\nstates = {{ open = ['new'], done = ['sent'], cancelled = ['dropped'] }}
-         columns = {{ id = 'id', created_at = 'written', status = 'status', payload = 'body', error = 'error' }}",
+         columns = {{ id = 'id', created_at = 'written', status = 'status', payload = 'body', error = 'error', topic = 'topic', ordering_key = 'about' }}",
         source("sales"),
         source("mail")
     );
@@ -160,13 +166,26 @@ async fn an_attached_table_does_not_bring_a_customer_back(db: TestDb) {
     };
     let mirrored_mail = "SELECT count(*) FROM unstuck_outbox WHERE source = 'mail'";
     until("SELECT count(customer_email) FROM unstuck_orders", 1).await;
-    until(mirrored_mail, 1).await;
+    until(mirrored_mail, 2).await;
     let erased = server.unstuck.json(&["erase", EMAIL, "--reason", "Asked", "--yes"]).await;
-    assert_eq!([&erased["orders"], &erased["messages"]], [1, 1]);
+    assert_eq!([&erased["orders"], &erased["messages"]], [1, 2]);
 
     db.execute("UPDATE sales SET cents = 4300").await;
     db.execute(&mail(2)).await;
     until("SELECT amount FROM unstuck_orders", 4300).await;
-    until(mirrored_mail, 2).await;
+    until(mirrored_mail, 3).await;
     assert_eq!(traces(&db).await, [""; 0]);
+}
+
+async fn a_number_is_an_orders_key_only_under_an_orders_topic(db: TestDb) {
+    let order = "unstuck_orders (id, customer_email, amount, currency, state, due_at)";
+    db.execute(&format!("INSERT INTO {order} VALUES ('1042', '{EMAIL}', 1, 'usd', 'paid', NULL)")).await;
+    let messages = "('OrderShipped', '1042', 'theirs'), ('user.updated', '1042', 'another')";
+    db.execute(&format!("INSERT INTO unstuck_outbox (topic, ordering_key, payload) VALUES {messages}")).await;
+    for message in db.list("message", None).await {
+        db.command("fail", "message", text(&message["id"])).await;
+    }
+    let erased = db.ask(json!({ "type": "erase", "email": EMAIL, "reason": "Asked" })).await.unwrap();
+    assert_eq!(erased["messages"], 1);
+    assert_eq!(db.number("SELECT count(*) FROM unstuck_outbox WHERE payload = 'another'").await, 1);
 }

@@ -35,7 +35,7 @@ pub async fn connect(config: &Config) -> (Vec<Check>, Option<Store>) {
     (vec![tables, permissions(&store).await], Some(store))
 }
 
-/// Whatever opens a SQLite file migrates it, so only PostgreSQL has to wait for a person.
+/// An agent migrates a SQLite file, so only PostgreSQL has to wait for a person.
 async fn behind(store: &Store, version: i64) -> Vec<Check> {
     let place = store.location();
     let state = if version == 0 { "has no Unstuck tables yet" } else { "has the tables of an older Unstuck" };
@@ -45,7 +45,7 @@ async fn behind(store: &Store, version: i64) -> Vec<Check> {
         }
         Location::Sqlite(_) => vec![Check::warning(
             DATABASE,
-            format!("{place} {state}. The window or an agent changes that as it starts."),
+            format!("{place} {state}. An agent changes that as it starts."),
             "If this is your application's database and Unstuck should only read it, attach it instead.",
         )],
         Location::Postgres(_) => {

@@ -1,5 +1,6 @@
 //! A customer's messages: those that hold their address, and those under the key of one of their orders.
 
+use super::records::Records;
 use super::sweep::{self, Table};
 use super::words::Words;
 use crate::Result;
@@ -11,6 +12,8 @@ pub(super) const ON_ITS_WAY: &str = "(EXISTS (SELECT 1 FROM unstuck_arrivals WHE
     OR EXISTS (SELECT 1 FROM unstuck_deliveries WHERE message_id = m.id AND state <> 'failed'))";
 const UNROUTED: &str =
     "EXISTS (SELECT 1 FROM unstuck_unrouted WHERE message_id = m.id AND state = 'unrouted')";
+/// A key that is a bare number may as well be a user's or an invoice's.
+const MAY_BE_AN_ORDERS: &str = "(ltrim(ordering_key, '0123456789') <> '' OR lower(topic) LIKE '%order%')";
 /// Unstuck wrote it, so it is known to be whole without the address.
 const ORDER_EVENT: &str = r#"(m.topic IN ('order.paid', 'order.failed', 'order.compensated') AND m.source = 'local'
     AND m.payload LIKE '{"order_id":%,"flow":%,"customer_email":%,"amount":%,"currency":"___"}')"#;
@@ -42,19 +45,23 @@ pub(super) async fn mentioning(store: &Store, words: &Words) -> Result<Vec<i64>>
     Ok(ids)
 }
 
-pub(super) async fn of(tx: &mut Tx, orders: Vec<String>, mentioning: Vec<i64>) -> Result<Vec<Message>> {
+pub(super) async fn of(tx: &mut Tx, records: &Records, mentioning: Vec<i64>) -> Result<Vec<Message>> {
+    let (local, attached) = records.order_keys();
     // The index holds the first 100 characters of a key.
-    let starts: Vec<String> = orders.iter().map(|id| id.chars().take(100).collect()).collect();
+    let starts: Vec<String> =
+        local.iter().chain(&attached).map(|id| id.chars().take(100).collect()).collect();
     sql(format!(
         "SELECT id, public_id, version, @bytes(ordering_key) AS key, CASE WHEN {ORDER_EVENT} THEN payload END AS event,
            ({ON_ITS_WAY} OR {UNROUTED} AND NOT {ORDER_EVENT}) AS is_awaited
          FROM unstuck_outbox m WHERE id IN (SELECT id FROM unstuck_outbox WHERE id @in(id)
            UNION SELECT id FROM unstuck_outbox
-           WHERE ordering_key IS NOT NULL AND substr(ordering_key, 1, 100) @in(start) AND ordering_key @in(order))"
+           WHERE ordering_key IS NOT NULL AND substr(ordering_key, 1, 100) @in(start) AND {MAY_BE_AN_ORDERS}
+             AND (source = 'local' AND ordering_key @in(local) OR source <> 'local' AND ordering_key @in(attached)))"
     ))
     .ints("id", mentioning)
     .texts("start", starts)
-    .texts("order", orders)
+    .texts("local", local)
+    .texts("attached", attached)
     .all(tx)
     .await
 }

@@ -39,6 +39,7 @@ fn needs_person(kind: Kind, id: &str) -> String {
 #[derive(sqlx::FromRow)]
 struct Order {
     id: String,
+    external_id: Option<String>,
     version: i64,
     email: Option<Vec<u8>>,
     progress: Json<Value>,
@@ -69,6 +70,7 @@ impl Records {
                             WHERE p.email = $1 AND coalesce(trim(o.customer_email), '') = ''");
         orders.extend(paid_for.bind(email).values::<String>(tx).await?);
         let payments = sql("SELECT id FROM unstuck_payments WHERE email = $1
+             UNION SELECT id FROM unstuck_payments WHERE lower(client_ref) = $1
              UNION SELECT id FROM unstuck_payments WHERE order_id @in(order)
              UNION SELECT id FROM unstuck_payments WHERE email IS NULL
                AND customer_id IN (SELECT customer_id FROM unstuck_payments WHERE email = $1)");
@@ -78,15 +80,24 @@ impl Records {
 
     /// Needs the ledger's lock.
     pub async fn lock(tx: &mut Tx, orders: Vec<String>, payments: Vec<String>) -> Result<Self> {
-        let locking = sql("SELECT id, version, @bytes(customer_email) AS email, progress FROM unstuck_orders
-                           WHERE id @in(id) ORDER BY id @lock");
+        let locking = sql(
+            "SELECT id, external_id, version, @bytes(customer_email) AS email, progress FROM unstuck_orders
+                           WHERE id @in(id) ORDER BY id @lock",
+        );
         Ok(Self {
             orders: locking.texts("id", orders).all(tx).await?,
             payments: table::by(tx, "id", payments).await?,
         })
     }
 
-    pub fn order_ids(&self) -> Vec<String> {
+    /// What their applications call the orders: the local ones, and the attached ones.
+    pub fn order_keys(&self) -> (Vec<String>, Vec<String>) {
+        let local = self.orders.iter().filter(|order| order.external_id.is_none());
+        let attached = self.orders.iter().filter_map(|order| order.external_id.clone());
+        (local.map(|order| order.id.clone()).collect(), attached.collect())
+    }
+
+    fn order_ids(&self) -> Vec<String> {
         self.orders.iter().map(|order| order.id.clone()).collect()
     }
 

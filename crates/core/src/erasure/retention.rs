@@ -40,7 +40,7 @@ impl Retention {
         let (orders, payments) = self.old_records(&mut tx).await?;
         let (records, mut words) = (Records::lock(&mut tx, orders, payments).await?, Words::default());
         records.add_to(&mut words);
-        let messages = messages::of(&mut tx, records.order_ids(), Vec::new()).await?;
+        let messages = messages::of(&mut tx, &records, Vec::new()).await?;
         messages::strip(&mut tx, &messages, &words).await?;
         records.strip(&mut tx, &words).await?;
         tx.commit().await.map(|()| true)

@@ -39,6 +39,7 @@ const TABLES: &[Table] = &[
     APPROVALS,
     FINDINGS,
     Table::numbered("unstuck_alerts", "id", &["title", "detail"]),
+    Table::numbered("unstuck_pause", "version", &["reason"]),
     Table::numbered("unstuck_bulks", "id", &["plan", "skipped", "reason"]),
     Table::numbered("unstuck_runs", "id", &["error", "cause", "mirror"]),
     Table::numbered("unstuck_outbox", "id", &["mirror"]),

@@ -115,8 +115,9 @@ async fn ask_about(
             .chain(&order.payment_id)
             .cloned()
             .collect();
-        // Not by its own id, if it is mirrored: another shop's order, or a user, may have the same number.
-        left_open = link.close_attempts(&order.id, &attempts).await?;
+        // Beside an attached shop, another order or a user may have the same number.
+        let id_is_unique = traces::shops(&mut link.worker.store.read().await?).await? == 0;
+        left_open = link.close_attempts(id_is_unique.then_some(&order.id), &attempts).await?;
         // The customer may have paid in the moment before.
         let closed_at = link.now().await?;
         while !sweep::catch_up(link, closed_at).await? {}

@@ -104,6 +104,14 @@ impl Charge {
         [Some(&self.id), self.intent.as_ref(), self.session.as_ref()].into_iter().flatten()
     }
 
+    /// They share an address, a customer or a card.
+    pub fn has_payer_of(&self, other: &Self) -> bool {
+        let marks = |each: &Self| {
+            [each.email.as_deref().map(str::to_lowercase), each.customer.clone(), each.fingerprint.clone()]
+        };
+        marks(self).into_iter().zip(marks(other)).any(|(one, other)| one.is_some() && one == other)
+    }
+
     /// Drops all that tells who paid. Some shops use the payer's address as the client reference.
     pub fn forget_payer(&mut self) {
         (self.email, self.name, self.customer, self.fingerprint, self.last4, self.wallet_last4) =

@@ -243,8 +243,11 @@ impl Payments {
                 return Ok(Outcome::refused(crate::mirror::may_be_revived(&source)));
             }
             let effect = payment.refund_action(&Ledger::read(tx).await?).explanation;
-            let purpose =
-                if payment.standing.role == Role::Extra { Purpose::Duplicate } else { Purpose::Requested };
+            let purpose = match payment.standing.role {
+                Role::Extra => Purpose::Duplicate,
+                Role::Owed => Purpose::Owed,
+                _ => Purpose::Requested,
+            };
             refund::ask(&mut payment, purpose, Some(instruction.command_id), now);
             if let Some(item) = sent_to {
                 payment.history.note(

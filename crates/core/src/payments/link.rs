@@ -158,7 +158,7 @@ impl Link {
     /// Ends an order's unpaid attempts, and reads the others afresh. Returns why any was left open.
     pub async fn close_attempts(
         &self,
-        order_id: &str,
+        order_id: Option<&str>,
         references: &[String],
     ) -> Result<Option<String>, Snag> {
         if !self.worker.may_act() {

@@ -109,6 +109,10 @@ pub trait Provider: Send + Sync {
     /// Cancels an authorisation. Repeating it is harmless.
     fn release<'a>(&'a self, intent: &'a str) -> Answer<'a, WriteReply<()>>;
 
-    /// Ends every unpaid attempt at an order, among `references` and wherever else it can find them.
-    fn close_attempts<'a>(&'a self, order_id: &'a str, references: &'a [String]) -> Answer<'a, Closing>;
+    /// Ends every unpaid attempt at an order, among `references` and those that name its id.
+    fn close_attempts<'a>(
+        &'a self,
+        order_id: Option<&'a str>,
+        references: &'a [String],
+    ) -> Answer<'a, Closing>;
 }

@@ -297,11 +297,21 @@ impl Work for Activities {
     }
 }
 
+fn unfinished(columns: &str) -> String {
+    format!(
+        "SELECT {columns} FROM unstuck_runs WHERE activity = $1 AND source = 'local' AND (state IN {GOING} OR state IN {NEEDS_PERSON})"
+    )
+}
+
+impl Activities {
+    /// How many runs forgetting it would give up on.
+    pub async fn unfinished_runs(db: &mut Db, name: &str) -> Result<i64> {
+        sql(unfinished("count(*)")).bind(name).value(db).await
+    }
+}
+
 async fn forget(tx: &mut Tx, name: &str, instruction: &Instruction<'_>) -> Result<Outcome> {
-    let open = format!(
-        "SELECT * FROM unstuck_runs WHERE activity = $1 AND source = 'local' AND (state IN {GOING} OR state IN {NEEDS_PERSON})"
-    );
-    let mut open: Vec<Run> = sql(open).bind(name).all(tx).await?;
+    let mut open: Vec<Run> = sql(unfinished("*")).bind(name).all(tx).await?;
     for run in &mut open {
         // No live agent has the activity, so none is left to end the step.
         run.agent_id = None;

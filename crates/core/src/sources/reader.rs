@@ -32,6 +32,8 @@ pub(super) struct Reader {
     full_pass_error: Option<String>,
     trace_error: Option<String>,
     is_failing: bool,
+    /// After each full pass, the payments that lack an order are traced once more.
+    traces_again: bool,
     next_refresh: Instant,
     next_full_pass: Instant,
     next_trace: Instant,
@@ -53,6 +55,7 @@ impl Reader {
             full_pass_error: None,
             trace_error: None,
             is_failing: false,
+            traces_again: false,
             next_refresh: soon,
             next_full_pass: soon,
             next_trace: soon,
@@ -95,7 +98,7 @@ impl Reader {
         }
         let tracing = Instant::now();
         if session.shelf.kind == SourceKind::Orders && self.next_trace <= tracing {
-            let traced = trace::some(session).await;
+            let traced = trace::some(session, std::mem::take(&mut self.traces_again)).await;
             let pause = match &traced {
                 Ok(true) => Duration::ZERO,
                 Ok(false) => (tracing.elapsed() * REST_AFTER_TRACE).min(LONGEST_REST),
@@ -139,6 +142,7 @@ impl Reader {
             return if self.is_loaded { Ok(()) } else { self.show_life(session).await };
         }
         pass.finish(session).await?;
+        self.traces_again = self.is_loaded;
         let pause = (pass.queue.cost * REST_AFTER_FULL_PASS).max(SHORTEST_BETWEEN_FULL_PASSES);
         self.next_full_pass = Instant::now() + pause.min(session.source().full_pass_every());
         (self.is_loaded, self.hurries, self.marks.updates_are_cheap) = (true, false, None);

@@ -1,6 +1,6 @@
 //! Asks a shop's table about the payments that match no mirrored order, with no window and no filter.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::session::{BATCH, Session};
 use crate::Result;
@@ -9,9 +9,15 @@ use crate::config::source_sql::literal;
 use crate::orders::mirrored::traces;
 use crate::payments::Charge;
 
-/// True if more may be waiting.
-pub(super) async fn some(session: &mut Session) -> Result<bool> {
-    let charges = traces::due(&mut session.read().await?, &session.shelf.source, BATCH).await?;
+/// True if more may be waiting. `again` asks about those that were not found before.
+pub(super) async fn some(session: &mut Session, again: bool) -> Result<bool> {
+    let mut db = session.read().await?;
+    let charges = if again {
+        traces::reported(&mut db, BATCH).await?
+    } else {
+        traces::due(&mut db, &session.shelf.source, BATCH).await?
+    };
+    drop(db);
     if charges.is_empty() {
         return Ok(false);
     }
@@ -19,8 +25,13 @@ pub(super) async fn some(session: &mut Session) -> Result<bool> {
     let Session { table, connection, .. } = session;
     let mut rows =
         table.by_id(connection, &charges.iter().filter_map(named).collect::<Vec<_>>(), false).await?;
-    let ids: HashSet<_> = rows.iter().map(|raw| raw.id().to_owned()).collect();
-    let is_named = |charge: &Charge| named(charge).is_some_and(|id| ids.contains(&id));
+    let by_id: HashMap<_, _> =
+        rows.iter().map(|raw| (raw.id().to_owned(), raw.convert(&table.source).ok())).collect();
+    // A row that cannot be read gets the benefit of the doubt.
+    let is_named = |charge: &Charge| {
+        let row = named(charge).and_then(|id| by_id.get(&id));
+        row.is_some_and(|row| row.as_ref().is_none_or(|row| traces::may_mean(charge, row)))
+    };
 
     let others = charges.iter().filter(|charge| !is_named(charge)).flat_map(Charge::references);
     let others: Vec<_> = others.map(|reference| literal(connection.engine(), reference)).collect();

@@ -61,6 +61,14 @@ pub async fn check(store: &Store) -> Result<()> {
     Err(Error::new(ErrorCode::Schema, format!("The database at {location} {state}. Run `unstuck migrate`.")))
 }
 
+/// Whether it is a SQLite file with only some other program's tables.
+pub async fn is_anothers_file(store: &Store) -> Result<bool> {
+    if !matches!(store.location(), Location::Sqlite(path) if path.exists()) || version(store).await? > 0 {
+        return Ok(false);
+    }
+    Ok(sql("SELECT count(*) FROM sqlite_master").value::<i64>(&mut store.read().await?).await? > 0)
+}
+
 /// Brings the database up to date, and returns the names of the migrations that it applied.
 pub async fn migrate(store: &Store) -> Result<Vec<&'static str>> {
     if let Location::Sqlite(path) = store.location() {

@@ -163,11 +163,17 @@ async fn each_librarys_outbox_is_mapped(db: TestDb) {
         ("txno_outbox", &["open", "failed", "done"]),
     ];
     assert_eq!(proposed(&attachment), expected.map(|(table, _)| table));
+    assert_eq!(
+        doubts(&study(&mut attachment, "published", json!({})).await).len(),
+        1,
+        "CAP writes local time"
+    );
+    let zone = |table| if table == "published" { json!({ "timezone": "UTC" }) } else { json!({}) };
     for (table, expected) in expected {
-        let study = study(&mut attachment, table, json!({})).await;
+        let study = study(&mut attachment, table, zone(table)).await;
         assert_eq!((doubts(&study), &stages(&study)[..]), (vec![], expected), "{study:#}");
     }
-    let mut file = attachment.finish(&expected.map(|(table, _)| choices(table, json!({})))).await.unwrap();
+    let mut file = attachment.finish(&expected.map(|(table, _)| choices(table, zone(table)))).await.unwrap();
     file.save().unwrap();
     let deletes: Vec<_> =
         Config::load(file.path()).unwrap().sources.iter().map(|it| it.deletes_when_done()).collect();

@@ -94,3 +94,16 @@ async fn a_claim_moves_only_when_its_agent_is_dead_and_then_fences_it_out(db: Te
     assert_eq!(old.hold(&mut tx).await.unwrap_err().code, ErrorCode::Superseded);
     new.hold(&mut tx).await.unwrap();
 }
+
+#[tokio::test]
+async fn an_applications_sqlite_file_is_told_from_unstucks() {
+    let db = TestDb::unmigrated(Engine::Sqlite).await;
+    let is_anothers = async || schema::is_anothers_file(&db.store).await.unwrap();
+    assert!(!is_anothers().await);
+    std::fs::write(db.folder().join("test.db"), "").unwrap();
+    assert!(!is_anothers().await);
+    db.execute("CREATE TABLE orders (id TEXT)").await;
+    assert!(is_anothers().await);
+    schema::migrate(&db.store).await.unwrap();
+    assert!(!is_anothers().await);
+}

@@ -14,6 +14,7 @@ use crate::config::ApprovalSettings;
 use crate::item::{CommandState, Instruction, Item, Kind, Outcome, Verb, Work};
 use crate::outbox::Destinations;
 use crate::payments::LIVE_REFUND_NOTICE;
+use crate::schedule::Activities;
 use crate::store::{Db, Json, Tx, sql};
 use crate::team::approvals::{self, Approval, ApprovalState, Stake};
 use crate::time::in_words;
@@ -63,14 +64,18 @@ impl Gate for ApprovalSettings {
 pub(super) async fn carry_out<W: Work>(tx: &mut Tx, approval: &Approval) -> Result<Option<Outcome>> {
     let &Approval { id, verb, kind, seen_version, .. } = approval;
     W::lock(tx, &approval.target).await?;
+    // Its whole point is to give up on a backlog, which grows while the approval waits.
+    let may_grow = (verb, kind) == (Verb::Forget, Kind::Destination);
     let is_as_seen = |item: &Item<W::Facts>| {
         // Its effect can change under one version, as when the order behind a finding takes another step.
         let effect = |text: &str| text.replace(LIVE_REFUND_NOTICE, "");
         item.version == seen_version
-            && item.allowed(verb).is_ok_and(|action| effect(&action.explanation) == effect(&approval.effect))
+            && item
+                .allowed(verb)
+                .is_ok_and(|action| may_grow || effect(&action.explanation) == effect(&approval.effect))
     };
     let Some(item) = W::find(tx, &approval.target).await?.filter(is_as_seen) else { return Ok(None) };
-    if stake(tx, verb, kind, &item.without_facts()).await? != approval.stake.0 {
+    if !may_grow && stake(tx, verb, kind, &item.without_facts()).await? != approval.stake.0 {
         return Ok(None);
     }
     let instruction =
@@ -94,6 +99,9 @@ async fn stake(db: &mut Db, verb: Verb, kind: Kind, item: &Item<()>) -> Result<S
             items: Destinations::find(db, &item.id).await?.ok_or_else(gone)?.facts.backlog,
             money,
         },
+        (Verb::Forget, Kind::Activity) => {
+            Stake { verb, kind, items: Activities::unfinished_runs(db, &item.id).await?.max(1), money }
+        }
         _ => Stake { verb, kind, items: 1, money },
     })
 }

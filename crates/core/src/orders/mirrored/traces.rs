@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::Result;
+pub use crate::orders::review::may_mean;
 use crate::payments::ledger::Ledger;
 use crate::payments::{self, Charge, REVIEW_TOPIC};
 use crate::store::{Db, Tx, sql};
@@ -63,7 +64,19 @@ pub async fn due(db: &mut Db, source: &str, most: usize) -> Result<Vec<Charge>> 
         "SELECT id FROM unstuck_payments p WHERE {} ORDER BY created_at DESC LIMIT $2",
         unasked("$1")
     ));
-    let ids: Vec<String> = due.bind(source).bind(most as i64).values(db).await?;
+    let ids = due.bind(source).bind(most as i64).values(db).await?;
+    charges(db, ids).await
+}
+
+/// The charges that are reported as having no order, which a shop may have written since.
+pub async fn reported(db: &mut Db, most: usize) -> Result<Vec<Charge>> {
+    let open = sql("SELECT payment_id FROM unstuck_findings WHERE kind = 'no_order' AND state = 'open'
+                    ORDER BY id DESC LIMIT $1");
+    let ids = open.bind(most as i64).values(db).await?;
+    charges(db, ids).await
+}
+
+async fn charges(db: &mut Db, ids: Vec<String>) -> Result<Vec<Charge>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }

@@ -30,6 +30,8 @@ pub struct Cluster {
     pub outsiders: BTreeMap<String, Payment>,
     /// Those with no order here whose order may be in a part of a source that is not mirrored.
     pub elsewhere: HashSet<String>,
+    /// How many sources have orders.
+    shops: i64,
 }
 
 type Neighbours = HashMap<String, BTreeMap<String, Basis>>;
@@ -39,14 +41,20 @@ impl Cluster {
     pub async fn gather(tx: &mut Tx, payment_ids: Vec<String>, order_ids: Vec<String>) -> Result<Self> {
         let mut cluster = Self::default();
         cluster.grow(tx, payment_ids, order_ids).await?;
+        let shops = if cluster.payments.is_empty() { 0 } else { traces::shops(tx).await? };
+        cluster.shops = shops;
         // A change to one charge can change the role of its neighbours, and of those that it has lost.
         let former = cluster.payments.values().flat_map(|payment| payment.standing.related.clone());
         let mut near: Vec<_> = former.collect();
         near.extend(
-            neighbours(tx, cluster.payments.keys()).await?.0.into_values().flat_map(BTreeMap::into_keys),
+            neighbours(tx, cluster.payments.keys(), shops)
+                .await?
+                .0
+                .into_values()
+                .flat_map(BTreeMap::into_keys),
         );
         cluster.grow(tx, near, Vec::new()).await?;
-        (cluster.neighbours, cluster.judged) = neighbours(tx, cluster.payments.keys()).await?;
+        (cluster.neighbours, cluster.judged) = neighbours(tx, cluster.payments.keys(), shops).await?;
         let outside = cluster
             .neighbours
             .values()
@@ -56,8 +64,7 @@ impl Cluster {
 
         let locked = table::lock(tx, cluster.orders.keys().cloned()).await?;
         cluster.orders = locked.into_iter().map(|order| (order.id.clone(), order)).collect();
-        let shops = if cluster.payments.is_empty() { 0 } else { traces::shops(tx).await? };
-        cluster.match_payments(shops);
+        cluster.match_payments();
         if shops > 0 {
             cluster.set_apart(tx).await?;
         }
@@ -74,6 +81,11 @@ impl Cluster {
 
     pub fn payment(&self, id: &str) -> Option<&Payment> {
         self.payments.get(id).or_else(|| self.outsiders.get(id))
+    }
+
+    /// Whether an order somewhere else may have the same id as this one.
+    pub fn may_have_namesake(&self, order: &Order) -> bool {
+        self.shops > i64::from(order.progress.mirror.is_some())
     }
 
     /// Adds these, and follows every id between orders and payments until nothing new turns up.
@@ -135,7 +147,7 @@ impl Cluster {
     }
 
     /// The shop's own record counts first, then metadata, then `client_reference_id`.
-    fn match_payments(&mut self, shops: i64) {
+    fn match_payments(&mut self) {
         let stored =
             self.orders.values().rev().filter_map(|order| Some((order.payment_id.as_ref()?, &order.id)));
         let stored: HashMap<_, _> = stored.collect();
@@ -151,7 +163,7 @@ impl Cluster {
                 .order_ref
                 .as_ref()
                 .or(charge.client_ref.as_ref())
-                .and_then(|id| the_one_meant(charge, by_own_id.get(id.as_str())?, shops));
+                .and_then(|id| the_one_meant(charge, by_own_id.get(id.as_str())?, self.shops));
             payment.standing.order_id =
                 charge.references().find_map(|id| stored.get(id).copied()).or(named).cloned();
         }
@@ -179,7 +191,11 @@ impl Cluster {
     }
 }
 
-async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<(Neighbours, Judged)> {
+async fn neighbours(
+    tx: &mut Tx,
+    ids: impl Iterator<Item = &String>,
+    shops: i64,
+) -> Result<(Neighbours, Judged)> {
     let ids: Vec<_> = ids.cloned().collect();
     let (mut found, mut said) = (Neighbours::new(), Judged::new());
     if ids.is_empty() {
@@ -191,12 +207,17 @@ async fn neighbours(tx: &mut Tx, ids: impl Iterator<Item = &String>) -> Result<(
              WHERE a.id @in(id) AND b.id <> a.id AND b.currency = a.currency AND a.state <> 'declined' AND b.state <> 'declined'"
         )
     };
-    let same_payer = alike(
-        "b.amount = a.amount AND b.created_at BETWEEN a.created_at - $1 AND a.created_at + $1 AND (b.email = a.email
-           OR b.customer_id = a.customer_id OR b.fingerprint = a.fingerprint OR b.client_ref = a.client_ref)",
-    );
+    const SAME_PAYER: &str =
+        "(b.email = a.email OR b.customer_id = a.customer_id OR b.fingerprint = a.fingerprint)";
+    // Beside an attached shop, an id alone may name two orders of two customers.
+    let (same_client, name_is_one_order) =
+        if shops == 0 { ("b.client_ref = a.client_ref", "true") } else { ("false", SAME_PAYER) };
+    let same_payer = alike(&format!(
+        "b.amount = a.amount AND b.created_at BETWEEN a.created_at - $1 AND a.created_at + $1 AND ({SAME_PAYER} OR {same_client})"
+    ));
     // `+ 0` keeps this off the index of amounts, which in a shop with one price holds every payment.
-    let same_name = alike("b.order_ref = a.order_ref AND b.amount + 0 = a.amount");
+    let same_name =
+        alike(&format!("b.order_ref = a.order_ref AND b.amount + 0 = a.amount AND {name_is_one_order}"));
     let both = sql(format!("{same_payer} UNION {same_name}")).bind(LOOK_ALIKE_WITHIN);
     for (id, other) in both.texts("id", ids.clone()).all::<(String, String)>(tx).await? {
         found.entry(id).or_default().insert(other, Basis::LookAlike);

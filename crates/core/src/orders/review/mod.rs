@@ -13,6 +13,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use cluster::Cluster;
+pub use naming::may_mean;
 pub(super) use standing::keepers;
 
 use super::plan::Plans;

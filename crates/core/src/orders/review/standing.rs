@@ -91,7 +91,10 @@ fn within_order(cluster: &Cluster, order: &Order, payments: Vec<&Payment>) -> Ve
             role: Role::Extra,
             twin: Some(Twin { id: twin.id().to_owned(), basis }),
             related: staying.iter().map(|each| each.id().to_owned()).collect(),
-            obstacle: staying.iter().find_map(|each| unfit_to_stay(each)),
+            obstacle: staying
+                .iter()
+                .find_map(|each| unfit_to_stay(each))
+                .or_else(|| may_be_a_strangers(cluster, order, payment, twin)),
             ..plain.clone()
         };
         match (repeated(payment), suspected(payment)) {
@@ -227,6 +230,19 @@ fn across_orders(cluster: &Cluster, in_orders: &BTreeMap<String, Standing>, paym
         _ => own.role = Role::Keeper,
     }
     own
+}
+
+/// The charge was matched by an id that another shop may have given to another customer's order.
+fn may_be_a_strangers(cluster: &Cluster, order: &Order, extra: &Payment, twin: &Payment) -> Option<String> {
+    let is_paired = cluster.judged.get(&(extra.id().to_owned(), twin.id().to_owned())) == Some(&true);
+    let is_sure = is_paired || !cluster.may_have_namesake(order) || extra.charge.has_payer_of(&twin.charge);
+    (!is_sure).then(|| {
+        format!(
+            "Nothing shows that one customer made both charges, and another shop may have an order {} too. \
+             If it is a repeat, refund it in Stripe's dashboard.",
+            order.own_id()
+        )
+    })
 }
 
 fn unfit_to_stay(keeper: &Payment) -> Option<String> {

@@ -21,6 +21,9 @@ impl Move<'_> {
                 (Some(command_id), (verb == Verb::Fail).then(|| format!("Closed {by}")));
             return self.ask_provider(AT_ONCE);
         }
+        if verb == Verb::Compensate {
+            self.allow_what_was_shown();
+        }
         if self.starts_in_shop(instruction) {
             let outcome = self.tell_shop(verb, command_id);
             return self.effects.outcomes.push((command_id, outcome));
@@ -82,7 +85,6 @@ impl Move<'_> {
     }
 
     pub(super) fn compensate(&mut self, instruction: &Instruction<'_>) {
-        self.allow_what_was_shown();
         self.doubt_current_call();
         let (plan, progress) = (self.plan, &mut self.order.progress);
         if progress.waits_for == Wait::Payment {

@@ -5,7 +5,7 @@ use crate::cause::{count_of, readable};
 use crate::item::{Action, Item, Verb};
 use crate::mirror::{Attachment, Mirror};
 use crate::outbox::MessageState::{self, Failed, Held, Pending, Retrying, Sent, Stuck, Unrouted};
-use crate::store::Json;
+use crate::store::{Flag, Json};
 use crate::time::Timestamp;
 
 #[derive(sqlx::FromRow)]
@@ -19,6 +19,8 @@ pub(super) struct Stored {
     version: i64,
     unrouted: Option<MessageState>,
     mirror: Option<Json<Mirror>>,
+    #[sqlx(try_from = "Flag")]
+    is_erased: bool,
     #[sqlx(flatten)]
     attachment: Attachment,
 }
@@ -49,7 +51,10 @@ pub(super) fn describe(stored: Stored, deliveries: Vec<Delivery>) -> Item<Messag
         // or nobody could act on a message that is being retried.
         version: stored.version + deliveries.iter().filter(|delivery| delivery.state == Sent).count() as i64,
         at: stored.created_at,
-        actions: vec![retry(state, &deliveries), fail(state, &deliveries, ordering_key.is_some())],
+        actions: vec![
+            retry(state, &deliveries, stored.is_erased),
+            fail(state, &deliveries, ordering_key.is_some()),
+        ],
         facts: MessageFacts { topic, ordering_key, deliveries, origin: None, row: stored.id },
     };
     if let Some(Json(mirror)) = stored.mirror {
@@ -101,7 +106,7 @@ impl Delivery {
 }
 
 /// While any delivery is in trouble, a retry is for those alone, and leaves earlier decisions to fail standing.
-fn retry(state: MessageState, deliveries: &[Delivery]) -> Action {
+fn retry(state: MessageState, deliveries: &[Delivery], is_erased: bool) -> Action {
     const OUT_OF_ORDER: &str =
         "It was given up on, so it arrives out of order: later messages with its key may be there already.";
     let (troubled, revivable) =
@@ -114,6 +119,7 @@ fn retry(state: MessageState, deliveries: &[Delivery]) -> Action {
         ))
         .recommended(),
         Retrying => allowed(format!("Delivers it to {troubled} again now, under the same id.")),
+        Failed if is_erased => off("Its payload has been erased, so there is nothing to deliver."),
         _ if !revivable.is_empty() => {
             allowed(format!("Delivers it to {revivable}, under the same id. {OUT_OF_ORDER}")).dangerous()
         }

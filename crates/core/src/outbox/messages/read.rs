@@ -3,6 +3,7 @@ use std::collections::HashMap;
 use super::describe::{Stored, describe};
 use super::{Delivery, MessageFacts, MessageMore};
 use crate::Result;
+use crate::erased::ERASED_PAYLOAD;
 use crate::item::{Event, Item, Tone};
 use crate::mirror::Attachment;
 use crate::store::{Db, sql};
@@ -26,8 +27,9 @@ pub(super) async fn load(db: &mut Db, rows: &[i64]) -> Result<Vec<Item<MessageFa
     let mut messages: Vec<Stored> =
         sql(format!("SELECT id, public_id, @bytes(topic) AS topic, @bytes(ordering_key) AS ordering_key, created_at,
            source, version + (SELECT count(*) FROM unstuck_command_targets WHERE kind = 'message' AND target = o.public_id) AS version,
-           (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted, mirror, {}
-         FROM unstuck_outbox o WHERE id @in(id)", Attachment::columns("o.source")))
+           (SELECT state FROM unstuck_unrouted WHERE message_id = o.id) AS unrouted, mirror, {},
+           CASE octet_length(payload) WHEN {} THEN payload = '{ERASED_PAYLOAD}' ELSE false END AS is_erased
+         FROM unstuck_outbox o WHERE id @in(id)", Attachment::columns("o.source"), ERASED_PAYLOAD.len()))
         .ints("id", rows.iter().copied())
         .all(db)
         .await?;

@@ -16,6 +16,8 @@ pub enum Purpose {
     Duplicate,
     /// A person asked for this charge, which had no known duplicate.
     Requested,
+    /// Its order was called off, and it is sent only while that is so.
+    Owed,
     /// Part of undoing its order.
     Compensation,
 }

@@ -73,7 +73,12 @@ async fn attempt(link: &Link, payment: &Payment, refund: &Refund) -> Result<(), 
     (link.review)(&mut tx, vec![id.to_owned()]).await?;
     let Some(mut payment) = still_at(&mut tx, id, refund).await? else { return Ok(tx.commit().await?) };
     let related = table::by_id(&mut tx, payment.standing.related.clone()).await?;
-    let decision = decide(&mut payment, &related, started, now);
+    let unread_shop = match (payment.refund.as_ref().map(|refund| refund.purpose), &payment.standing.order_id)
+    {
+        (Some(Purpose::Owed), Some(order)) => crate::mirror::doubtful_source(&mut tx, order).await?,
+        _ => None,
+    };
+    let decision = decide(&mut payment, &related, unread_shop, started, now);
     let news = if let Decision::Rest(news) = &decision { news.clone() } else { None };
     save(link, &mut tx, &payment, news).await?;
     let Decision::Send { sending, doubtful } = decision else { return Ok(tx.commit().await?) };
@@ -116,6 +121,7 @@ enum Decision {
 fn decide(
     payment: &mut Payment,
     related: &BTreeMap<String, Payment>,
+    unread_shop: Option<String>,
     read_since: Timestamp,
     now: Timestamp,
 ) -> Decision {
@@ -148,6 +154,9 @@ fn decide(
         Some(why) => {
             put_off(payment, format!("It is not sent again. {}", why.trim_end_matches('.')), None, now)
         }
+        None if let Some(shop) = unread_shop => {
+            put_off(payment, format!("Its order has yet to be read again in {shop}"), None, now);
+        }
         None if !related_are_fresh && refund.purpose != Purpose::Compensation => {
             put_off(payment, "A related charge has yet to be read".into(), None, now);
         }
@@ -176,6 +185,7 @@ fn objection(payment: &Payment, purpose: Purpose) -> Option<String> {
         (Purpose::Duplicate, _) => {
             Some("It is no longer an extra charge: without it, the purchase would be unpaid.".into())
         }
+        (Purpose::Owed, _) => Some("Its order has been revived, and would be unpaid without it.".into()),
         (_, Role::Keeper) => Some("It has a duplicate, and this is the charge that stays.".into()),
         _ => None,
     }

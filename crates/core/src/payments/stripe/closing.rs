@@ -15,12 +15,15 @@ const MOST_SESSION_PAGES: usize = 10;
 
 pub async fn close_attempts(
     stripe: &Stripe,
-    order_id: &str,
+    order_id: Option<&str>,
     references: &[String],
 ) -> Result<Closing, Failure> {
     let mut closing = Closing::default();
     let with_prefix = |prefix| references.iter().filter(move |reference| reference.starts_with(prefix));
-    let mut sessions = open_sessions_naming(stripe, order_id).await?;
+    let mut sessions = match order_id {
+        Some(id) => open_sessions_naming(stripe, id).await?,
+        None => BTreeSet::new(),
+    };
     for id in with_prefix("cs_") {
         match stripe.session(id).await?.and_then(|session| session.status).as_deref() {
             Some("open") => _ = sessions.insert(id.clone()),
@@ -33,10 +36,14 @@ pub async fn close_attempts(
         closing.note(id, end(stripe, vec!["checkout", "sessions", id, "expire"]).await)?;
     }
     let mut intents: BTreeSet<String> = with_prefix("pi_").cloned().collect();
-    let query = page([("query", search::order_clause(stripe, order_id))], None);
-    // Search is not offered in every country.
-    let found = stripe.0.get_unless(StatusCode::BAD_REQUEST, &["payment_intents", "search"], &query).await?;
-    intents.extend(found.into_iter().flat_map(|list: List<Identified>| list.data).map(|intent| intent.id));
+    if let Some(order_id) = order_id {
+        let query = page([("query", search::order_clause(stripe, order_id))], None);
+        // Search is not offered in every country.
+        let found =
+            stripe.0.get_unless(StatusCode::BAD_REQUEST, &["payment_intents", "search"], &query).await?;
+        intents
+            .extend(found.into_iter().flat_map(|list: List<Identified>| list.data).map(|intent| intent.id));
+    }
     for id in &intents {
         let intent: Option<Intent> =
             stripe.0.get_unless(StatusCode::NOT_FOUND, &["payment_intents", id], &Vec::new()).await?;

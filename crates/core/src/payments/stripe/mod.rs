@@ -204,7 +204,11 @@ impl Provider for Stripe {
         Box::pin(closing::end(self, vec!["payment_intents", intent, "cancel"]))
     }
 
-    fn close_attempts<'a>(&'a self, order_id: &'a str, references: &'a [String]) -> Answer<'a, Closing> {
+    fn close_attempts<'a>(
+        &'a self,
+        order_id: Option<&'a str>,
+        references: &'a [String],
+    ) -> Answer<'a, Closing> {
         Box::pin(closing::close_attempts(self, order_id, references))
     }
 }

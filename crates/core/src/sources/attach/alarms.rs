@@ -49,6 +49,9 @@ impl Inquiry<'_> {
                 format!("{name} has no zone, and its default is local time. Which time zone is it in?"),
                 None,
             );
+        } else if names::is_from_cap(self.table) {
+            let text = format!("CAP writes {name} in the application's local time. Which time zone is that?");
+            self.ask(Doubt::Timezone, text, None);
         } else {
             self.study.notes.push("Times that have no zone are read as UTC.".into());
         }

@@ -12,6 +12,10 @@ pub fn preset_of(table: &Relation) -> Option<Preset> {
     })
 }
 
+pub fn is_from_cap(table: &Relation) -> bool {
+    table.has_all("content statusname")
+}
+
 pub fn kind_of(table: &Relation) -> Option<SourceKind> {
     let name = plain(&table.name);
     let ends_in =
@@ -19,7 +23,7 @@ pub fn kind_of(table: &Relation) -> Option<SourceKind> {
     let has = |kind, field| !candidates(table, kind, field).is_empty();
     let is_outbox = name.contains("outbox") && !ends_in("state version sequence archive history lock")
         || name == "eventpublication"
-        || name == "published" && table.has_all("content statusname")
+        || name == "published" && is_from_cap(table)
         || name == "message" && table.has_all("destination published");
     let (orders, runs) = (SourceKind::Orders, SourceKind::Runs);
     if table.is_view {
@@ -154,7 +158,7 @@ fn says_yes_or_no(column: &Column) -> bool {
 pub fn usual_statuses(table: &Relation, kind: SourceKind, column: &Column) -> Vec<String> {
     let words: &[&str] = match kind {
         _ if says_yes_or_no(column) => &["0", "1"],
-        SourceKind::Messages if table.has_all("content statusname") => {
+        SourceKind::Messages if is_from_cap(table) => {
             &["Scheduled", "Delayed", "Queued", "Succeeded", "Failed"]
         }
         _ if column.is_integer() || table.has_all("listenerid completiondate") => &[],

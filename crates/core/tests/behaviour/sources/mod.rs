@@ -1,6 +1,7 @@
 //! Each source is a table in the test's own database.
 
 mod config;
+mod doubts;
 mod layouts;
 mod orders;
 mod outboxes;

@@ -12,13 +12,13 @@ on_both!(
     two_shops_may_share_their_numbers_and_each_has_its_say_before_money_moves,
 );
 
-fn table(name: &str) -> String {
+pub(super) fn table(name: &str) -> String {
     format!(
         "CREATE TABLE {name} (id BIGINT PRIMARY KEY, placed BIGINT, status TEXT, cents BIGINT, email TEXT, session TEXT, method TEXT)"
     )
 }
 
-fn mapping(db: &TestDb, name: &str, write_back: &str) -> String {
+pub(super) fn mapping(db: &TestDb, name: &str, write_back: &str) -> String {
     let columns = r#"id = "id", created_at = "placed", status = "status", amount = "cents", email = "email", payment_id = "session""#;
     let rest = format!(
         "kind = \"orders\"\ntable = \"{name}\"\nfilter = \"method = 'card'\"\namount_unit = \"minor\"\ncurrency = \"usd\"
@@ -32,7 +32,7 @@ fn email(id: u32) -> String {
     format!("buyer{id}@example.com")
 }
 
-fn checkout(id: u32, ago: Duration) -> Payment {
+pub(super) fn checkout(id: u32, ago: Duration) -> Payment {
     Payment::new(4200, "usd")
         .via_checkout()
         .client_reference(&id.to_string())
@@ -41,14 +41,14 @@ fn checkout(id: u32, ago: Duration) -> Payment {
         .ago(ago)
 }
 
-fn row(id: u32, ago: Duration, status: &str, session: Option<&String>, method: &str) -> String {
+pub(super) fn row(id: u32, ago: Duration, status: &str, session: Option<&String>, method: &str) -> String {
     let session = session.map_or("NULL".into(), |id| format!("'{id}'"));
     let placed = (SystemTime::now() - ago).duration_since(UNIX_EPOCH).unwrap().as_millis();
     format!("({id}, {placed}, '{status}', 4200, '{}', {session}, '{method}')", email(id))
 }
 
 /// Waits until every payment has been traced, and every check and review that is due has been made.
-async fn at_rest(shop: &Shop, sources: i64) {
+pub(super) async fn at_rest(shop: &Shop, sources: i64) {
     let untraced = format!("SELECT {sources} * count(*) - (SELECT count(*) FROM unstuck_payment_traces t
         JOIN unstuck_payments p ON p.id = t.payment_id WHERE matched = 0) FROM unstuck_payments WHERE matched = 0");
     shop.settled().await;

@@ -146,6 +146,9 @@ async fn a_changed_schema_is_stale_and_never_empty(db: TestDb) {
         db.until("source", "shop", "current").await;
     }
 
+    // The clock has jumped past the agent's lease.
+    let alive = "SELECT count(*) FROM unstuck_agents WHERE lease_until > @now";
+    eventually("a heartbeat", async || (db.number(alive).await == 1).then_some(())).await;
     expect(&db, "forget", "source", "shop", "refused").await;
     drop(agent);
     db.store.advance_clock(Duration::from_secs(120));
