@@ -9,7 +9,7 @@ use unstuck_core::store::{Engine, Location};
 use unstuck_core::team::{TeamRole, tokens};
 use unstuck_testkit::{Answer, Receiver, TestDb, eventually};
 
-use super::{dump_of, empty_tables, run};
+use super::{dump_of, row_counts, run};
 use crate::payments::shop::{MINUTE, QUICK_SWEEPS, Shop, paid_by_ana, text};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -21,7 +21,9 @@ async fn write_the_dumps() {
         trade(&mut shop, &theirs).await;
         shop.stop().await;
         leave_work_waiting(&shop).await;
-        assert_eq!(empty_tables(&shop).await, [""; 0], "give these tables a row here");
+        let mut empty = row_counts(&shop).await;
+        empty.retain(|_, rows| *rows == 0);
+        assert!(empty.is_empty(), "give these tables a row here: {empty:?}");
         std::fs::write(
             dump_of(engine),
             dump(&shop).await.replace(&theirs.folder().display().to_string(), "/srv/shop"),
@@ -74,7 +76,7 @@ async fn trade(shop: &mut Shop, theirs: &TestDb) {
 
     shop.publish_many("email", "'given up'", 1).await;
     let stuck = async |count| {
-        let query = "SELECT count(*) FROM unstuck_deliveries WHERE state IN ('stuck', 'held')";
+        let query = "SELECT count(*) FROM unstuck_deliveries WHERE destination = 'mailer' AND state IN ('stuck', 'held')";
         eventually("stuck messages", async || (shop.number(query).await == count).then_some(())).await;
         let selection = json!({ "query": { "state": "stuck", "place": "mailer" } });
         shop.ask(json!({ "type": "preview", "verb": "fail", "kind": "message", "selection": selection }))
@@ -86,10 +88,11 @@ async fn trade(shop: &mut Shop, theirs: &TestDb) {
     stuck(2).await;
     shop.publish_many("nobody.listens", "'k'", 1).await;
     shop.alert("messages-unrouted").await;
-    eventually("a health reading", async || {
-        (shop.number("SELECT count(*) FROM unstuck_health").await > 0).then_some(())
-    })
-    .await;
+    for table in ["unstuck_health", "unstuck_payment_traces"] {
+        let count = format!("SELECT count(*) FROM {table}");
+        eventually(&format!("a row in {table}"), async || (shop.number(&count).await > 0).then_some(()))
+            .await;
+    }
     shop.settled().await;
 
     let (token, _) = tokens::create(&shop.store, "tester", "sam", TeamRole::Support).await.unwrap();
@@ -109,6 +112,8 @@ async fn leave_work_waiting(shop: &Shop) {
     for row in [
         "unstuck_lookups (text, asked_at) VALUES ('ana@example.com', @now)",
         "unstuck_idempotency (holder, key_digest, fingerprint, reply, at) VALUES ('shop', '0a', '0b', '{}', @now)",
+        // On SQLite, the order that is in its way is noted.
+        "unstuck_orders (id, amount, currency) VALUES ('ord_1', 1, 'usd') ON CONFLICT DO NOTHING",
         "unstuck_erased (digest, at) VALUES ('0c', @now)",
         "unstuck_alert_posts (channel, alert_id, told_state, told_raised_at) VALUES ('Slack', 1, 'open', @now)",
     ] {

@@ -2,7 +2,7 @@
 
 mod making;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -10,6 +10,9 @@ use tokio::process::Command;
 use unstuck_core::item::Kind;
 use unstuck_core::store::{Engine, Location, schema, sql};
 use unstuck_testkit::TestDb;
+
+const ADVICE: &str =
+    "If an unreleased migration was edited, run `make stored-databases`. A released one must not change.";
 
 fn dump_of(engine: Engine) -> PathBuf {
     let name = if engine == Engine::Sqlite { "sqlite" } else { "postgres" };
@@ -27,18 +30,17 @@ async fn texts(db: &TestDb, query: &'static str) -> BTreeSet<String> {
     sql(query).values(&mut db.store.read().await.unwrap()).await.unwrap().into_iter().collect()
 }
 
-async fn empty_tables(db: &TestDb) -> Vec<String> {
+async fn row_counts(db: &TestDb) -> BTreeMap<String, i64> {
     let tables = match db.store.engine() {
         Engine::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'unstuck%'",
         Engine::Postgres => "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE tablename LIKE 'unstuck%'",
     };
-    let mut empty = Vec::new();
+    let mut counts = BTreeMap::new();
     for table in texts(db, tables).await {
-        if db.number(&format!("SELECT count(*) FROM {table}")).await == 0 {
-            empty.push(table);
-        }
+        let rows = db.number(&format!("SELECT count(*) FROM {table}")).await;
+        counts.insert(table, rows);
     }
-    empty
+    counts
 }
 
 /// Every column, index, view and trigger.
@@ -73,13 +75,18 @@ async fn load(engine: Engine) -> TestDb {
 
 async fn is_migrated_and_read_whole(engine: Engine) {
     let (db, fresh) = (load(engine).await, TestDb::new(engine).await);
-    assert_eq!(empty_tables(&db).await, [""; 0], "the stored database must have rows in every table");
-    schema::migrate(&db.store).await.unwrap();
+    let before = row_counts(&db).await;
+    schema::migrate(&db.store).await.expect(ADVICE);
+    for (table, rows) in row_counts(&db).await {
+        assert!(
+            before.get(&table).is_none_or(|had| (1..=rows).contains(had)),
+            "{table} is empty or lost rows"
+        );
+    }
     let (stored, made) = (layout(&db).await, layout(&fresh).await);
     assert!(
         stored == made,
-        "The stored database's tables differ from those that the migrations make. If an unreleased migration was \
-         edited, run `make stored-databases`. A released one must not change.\nOnly stored: {:#?}\nOnly made: {:#?}",
+        "The tables differ from a new database's. {ADVICE}\nOnly stored: {:#?}\nOnly made: {:#?}",
         stored.difference(&made).collect::<Vec<_>>(),
         made.difference(&stored).collect::<Vec<_>>()
     );
