@@ -1,4 +1,4 @@
-.PHONY: demo test chaos chaos-mutants bench setup lint types stored-databases
+.PHONY: demo test chaos chaos-mutants bench package setup lint types stored-databases
 
 # Opens the demo, or runs it headless where there is no display.
 demo:
@@ -23,6 +23,12 @@ chaos: setup
 chaos-mutants: setup
 	tests/chaos/mutants/run
 
+# Writes both Debian packages to target/packages.
+package:
+	@tools/setup package
+	cargo build --locked --release --bins
+	tools/package target/release target/packages
+
 setup:
 	@tools/setup test
 
@@ -34,6 +40,8 @@ lint: setup bench/node_modules
 	npm --prefix ui run typecheck
 	npm --prefix bench run lint
 	npm --prefix bench run typecheck
+	npm --prefix examples/typescript run lint
+	cd examples/python && for check in 'ruff format --check' 'ruff check' mypy; do ../../target/test-tools/venv/bin/$$check || exit; done
 
 # The peers need Node 22.19 or later.
 bench: bench/node_modules

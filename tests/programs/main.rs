@@ -6,9 +6,13 @@ mod backup;
 mod contract;
 mod demo;
 mod doctor;
+mod examples;
 mod https;
+mod manual;
 mod orders;
 mod outbox;
+#[cfg(all(target_os = "linux", feature = "desktop"))]
+mod packages;
 mod pgbouncer;
 mod queues;
 mod schedule;
