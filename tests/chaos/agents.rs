@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -26,11 +27,11 @@ pub fn unstuck(config: &Path) -> Command {
 
 pub struct Agent {
     pub name: String,
-    pub log: PathBuf,
     /// Between it and PostgreSQL.
     pub proxy: Option<Proxy>,
     /// Held by the fault that is signalling it.
     pub turn: tokio::sync::Mutex<()>,
+    log: PathBuf,
     supervised: bool,
     process: Mutex<(Command, Child)>,
 }
@@ -63,8 +64,30 @@ impl Agent {
         self.pid().is_some_and(|pid| kill(Pid::from_raw(pid), signal).is_ok())
     }
 
+    /// Unless a supervisor survives it, it stays down for `down_for`.
+    pub async fn kill(&self, choice: usize, down_for: Duration) -> Option<()> {
+        let _turn = self.turn.lock().await;
+        // A supervisor that is killed too forgets its growing backoff.
+        let hit = if choice % 7 < 3 { self.signal(Signal::SIGKILL) } else { self.kill_all() };
+        tokio::time::sleep(down_for).await;
+        hit.then_some(())
+    }
+
+    /// `None` unless the same process both froze and thawed. Its supervisor may kill it in between.
+    pub async fn frozen_during<T>(&self, meanwhile: impl Future<Output = T>) -> Option<T> {
+        let _turn = self.turn.lock().await;
+        let pid = self.pid()?;
+        self.signal(Signal::SIGSTOP).then_some(())?;
+        let outcome = meanwhile.await;
+        (self.signal(Signal::SIGCONT) && self.pid() == Some(pid)).then_some(outcome)
+    }
+
+    pub fn logged(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into_owned()
+    }
+
     /// With its supervisor, if it has one.
-    pub fn kill_all(&self) -> bool {
+    fn kill_all(&self) -> bool {
         let hit = self.signal(Signal::SIGKILL);
         self.kill_outermost();
         hit

@@ -1,21 +1,22 @@
 //! Carries out each fault, and at the end puts everything right.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use unstuck_core::store::sql;
-use unstuck_core::worker::lanes::LANES;
 use unstuck_demo::stripe;
 use unstuck_testkit::{Engine, eventually};
 
 use crate::agents::Agent;
-use crate::operators;
 use crate::plan::{Fault, Kind};
-use crate::services::{Call, SERVICES, Trouble};
+use crate::services::{SERVICES, Trouble};
 use crate::world::{World, now};
+use crate::{ambush, operators};
+
+/// No longer than any place rests in the plan.
+const OVERTIME: Duration = Duration::from_secs(2);
 
 /// Also tells whether it found anything to strike.
 pub async fn strike(world: Arc<World>, fault: Fault) -> (Kind, bool) {
@@ -28,14 +29,9 @@ pub async fn strike(world: Arc<World>, fault: Fault) -> (Kind, bool) {
 async fn carry_out(world: &World, Fault { kind, choice, lasts, .. }: Fault) -> Option<()> {
     let agent = world.agents.pick(choice);
     match kind {
-        Kind::Kill => {
-            let _turn = agent.turn.lock().await;
-            // A supervisor that is killed too forgets its growing backoff.
-            let hit = if choice % 7 < 3 { agent.signal(Signal::SIGKILL) } else { agent.kill_all() };
-            sleep(lasts).await;
-            hit.then_some(())?;
-        }
-        Kind::Freeze => frozen_during(agent, sleep(lasts)).await?,
+        Kind::Kill => agent.kill(choice, lasts).await?,
+        Kind::KillInRefund => ambush::kill_in_refund(world, choice, lasts).await?,
+        Kind::Freeze => agent.frozen_during(sleep(lasts)).await?,
         Kind::StallConnections | Kind::CutConnections => {
             let proxy = agent.proxy.as_ref()?;
             if kind == Kind::CutConnections {
@@ -46,20 +42,22 @@ async fn carry_out(world: &World, Fault { kind, choice, lasts, .. }: Fault) -> O
             sleep(lasts).await;
             proxy.open();
         }
-        Kind::LateAnswer => late_answer(world, ["/steps", "/warehouse"][choice % 2]).await?,
+        Kind::LateAnswer => ambush::late_answer(world, choice).await?,
         Kind::RestartDatabase => world.database.lock().await.tell_server("restart").await,
         Kind::HoldWriteLock => {
             let _lock = world.store.write().await.ok()?;
             sleep(lasts).await;
         }
-        Kind::FullDisk => full_disk(world, lasts).await,
-        Kind::ServiceDown => trouble(world, choice, Trouble::Down, lasts).await,
-        Kind::ServiceRejects => trouble(world, choice, Trouble::Rejects, lasts).await,
-        Kind::ServiceSlow => trouble(world, choice, Trouble::Slow, lasts).await,
+        Kind::FullDisk => full_disk(world, lasts).await?,
+        Kind::ServiceDown => trouble(world, choice, Trouble::Down, lasts).await?,
+        Kind::ServiceRejects => trouble(world, choice, Trouble::Rejects, lasts).await?,
+        Kind::ServiceSlow => trouble(world, choice, Trouble::Slow, lasts).await?,
         Kind::StripeOutage => {
             world.stripe.set_outage(true);
-            sleep(lasts).await;
+            let before = world.stripe.requests("").len();
+            let hit = last_until_met(lasts, || world.stripe.requests("").len() > before).await;
             world.stripe.set_outage(false);
+            hit?;
         }
         Kind::StripeReadFails => {
             use stripe::Fault::{LockTimeout, LoseReply, LoseRequest, RateLimit, Unavailable};
@@ -78,22 +76,28 @@ async fn carry_out(world: &World, Fault { kind, choice, lasts, .. }: Fault) -> O
     Some(())
 }
 
-async fn frozen_during<T>(agent: &Agent, meanwhile: impl Future<Output = T>) -> Option<T> {
-    let _turn = agent.turn.lock().await;
-    agent.signal(Signal::SIGSTOP).then_some(())?;
-    let outcome = meanwhile.await;
-    agent.signal(Signal::SIGCONT);
-    Some(outcome)
+/// Waits for `lasts`, and a little longer if no agent has run into the fault by then.
+async fn last_until_met(lasts: Duration, is_met: impl Fn() -> bool) -> Option<()> {
+    sleep(lasts).await;
+    let overtime = async move {
+        while !is_met() {
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    timeout(OVERTIME, overtime).await.ok()
 }
 
-async fn trouble(world: &World, choice: usize, trouble: Trouble, lasts: Duration) {
+async fn trouble(world: &World, choice: usize, trouble: Trouble, lasts: Duration) -> Option<()> {
     let path = SERVICES[choice % SERVICES.len()];
     world.services.state().troubles.insert(path, trouble);
-    sleep(lasts).await;
+    let before = world.services.state().calls.len();
+    let is_met = || world.services.state().calls[before..].iter().any(|call| call.path == path);
+    let hit = last_until_met(lasts, is_met).await;
     world.services.state().troubles.remove(path);
+    hit
 }
 
-async fn full_disk(world: &World, lasts: Duration) {
+async fn full_disk(world: &World, lasts: Duration) -> Option<()> {
     let mut database = world.database.lock().await;
     let writer = world
         .agents
@@ -108,66 +112,27 @@ async fn full_disk(world: &World, lasts: Duration) {
         };
         writer.map(limiting).transpose().unwrap();
     };
+    let complaints = || {
+        let logs = world.agents.0.iter().map(Agent::logged).collect::<String>();
+        logs.matches("No space left on device").count() + logs.matches("disk is full").count()
+    };
+    // A limit on size refuses every write, those to the agent's log too.
+    let (before, refuses_all) = (complaints(), !database.has_own_disk);
     database.set_full(true).await;
     limit_writer("1");
-    sleep(lasts).await;
+    let hit = last_until_met(lasts, || refuses_all || complaints() > before).await;
     limit_writer("unlimited");
     database.set_full(false).await;
     // PostgreSQL gives up if its log cannot be written.
     sleep(Duration::from_millis(300)).await;
     database.tell_server("revive").await;
-}
-
-/// The fence is read after the request has left, so once it has risen, that attempt is superseded for certain.
-async fn late_answer(world: &World, path: &'static str) -> Option<()> {
-    let (trap, sprung) = oneshot::channel();
-    world.services.state().trap = Some((path, trap));
-    let caught = timeout(Duration::from_secs(8), sprung).await.ok()?.ok()?;
-    let resource = claim_behind(world, &caught.call).await?;
-    let holder = sql(
-        "SELECT a.name, c.fence FROM unstuck_claims c JOIN unstuck_agents a ON a.id = c.agent_id WHERE resource = $1",
-    );
-    let (name, fence): (String, i64) =
-        holder.bind(&resource).one(&mut world.store.read().await.ok()?).await.ok()?;
-    let taken_over = async {
-        let started = Instant::now();
-        while started.elapsed() < Duration::from_secs(12) {
-            if world.number(sql("SELECT fence FROM unstuck_claims WHERE resource = $1").bind(&resource)).await
-                > Some(fence)
-            {
-                return true;
-            }
-            sleep(Duration::from_millis(100)).await;
-        }
-        false
-    };
-    let superseded =
-        frozen_during(world.agents.0.iter().find(|agent| agent.name == name)?, taken_over).await?;
-    caught.release.send(superseded).ok()?;
-    // The work stays open for long enough that the thawed agent could spoil it.
-    sleep(Duration::from_secs(2)).await;
-    drop(caught.keeps_failing);
-    superseded.then_some(())
-}
-
-async fn claim_behind(world: &World, call: &Call) -> Option<String> {
-    let (scope, lane) = match call.body["order_id"].as_str() {
-        Some(order) => ("flow:parcel", sql("SELECT lane FROM unstuck_orders WHERE id = $1").bind(order)),
-        None => {
-            let delivery =
-                "unstuck_deliveries d JOIN unstuck_outbox o ON o.id = d.message_id WHERE public_id = $1";
-            let lane = sql(format!("SELECT key_hash % {LANES} FROM {delivery}"));
-            ("destination:warehouse", lane.bind(call.header("webhook-id")))
-        }
-    };
-    Some(format!("{scope}:{}", world.number(lane).await?))
+    hit
 }
 
 /// Ends with one more kill, of a supervised agent, which nothing can keep from being told. Gives its time.
 pub async fn heal(world: &World) -> i64 {
     world.database.lock().await.tell_server("revive").await;
     world.stripe.clear_faults();
-    world.stripe.finish_late_effects();
     world.services.state().is_mended = true;
     let supervised = world.agents.pick(0);
     // The supervisor may be in a long backoff. Its agent stops cleanly by itself.

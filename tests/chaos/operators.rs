@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -14,8 +14,11 @@ use crate::agents::unstuck;
 use crate::shop::DoubleCharge;
 use crate::world::World;
 
-/// A program that takes longer is killed, at whatever point it has reached.
+/// A command that takes longer is killed, at whatever point it has reached.
 const PATIENCE: Duration = Duration::from_secs(4);
+/// For what has to get through, even on a busy machine.
+const LONG_PATIENCE: Duration = Duration::from_secs(40);
+pub const REFUSAL: Fault = Fault::Refuse("charge_not_refundable");
 const REFUND_FAULTS: [Fault; 7] = [
     Fault::LoseReply,
     Fault::ErrorAfterEffect,
@@ -23,7 +26,7 @@ const REFUND_FAULTS: [Fault; 7] = [
     Fault::ErrorBeforeLateEffect,
     Fault::RateLimit,
     Fault::ErrorWithoutEffect,
-    Fault::Refuse("charge_not_refundable"),
+    REFUSAL,
 ];
 
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub struct Journal {
     pub to_refund: HashSet<String>,
     /// The refunds made in Stripe's dashboard.
     pub by_dashboard: HashSet<String>,
+    /// Each awaits one request to refund.
+    pub refund_faults: Vec<Fault>,
 }
 
 /// `line` has no argument with a space in it.
@@ -52,8 +57,13 @@ async fn run(world: &World, line: String, patience: Duration) -> Option<Value> {
     Some(reply)
 }
 
-async fn together<const N: usize>(world: &World, lines: [String; N]) {
-    join_all(lines.map(|line| run(world, line, PATIENCE))).await;
+/// It was a race only if two were answered, or reached the log. The winner may be killed as it waits.
+async fn together<const N: usize>(world: &World, lines: [String; N]) -> Option<()> {
+    let keys = lines.iter().filter_map(|line| Some(line.split_once("--key=")?.1.to_owned()));
+    let logged = sql("SELECT count(*) FROM unstuck_commands WHERE key @in(sent)").texts("sent", keys);
+    let replies = join_all(lines.map(|line| run(world, line, PATIENCE))).await;
+    let answered = replies.iter().flatten().filter(|reply| reply["error"].is_null()).count();
+    (answered >= 2 || world.number(logged).await >= Some(2)).then_some(())
 }
 
 fn signed(command: &str) -> String {
@@ -64,16 +74,15 @@ fn signed(command: &str) -> String {
 async fn race(world: &World, kind: &str, item: &Value, verbs: [&str; 2]) -> Option<()> {
     let on_item = format!("{kind} {} --if-version={}", item["id"].as_str()?, item["version"]);
     let [first, second] = verbs.map(|verb| signed(&format!("{verb} {on_item}")));
-    together(world, [first.clone(), second, first]).await;
-    Some(())
+    together(world, [first.clone(), second, first]).await
 }
 
 async fn show(world: &World, kind: &str, id: &str) -> Option<Value> {
-    run(world, format!("show {kind} {id}"), PATIENCE).await.filter(|item| item["id"] == id)
+    run(world, format!("show {kind} {id}"), LONG_PATIENCE).await.filter(|item| item["id"] == id)
 }
 
 pub async fn race_on_message(world: &World, choice: usize) -> Option<()> {
-    let stuck = run(world, "list messages --state=stuck --limit=1".into(), PATIENCE).await?;
+    let stuck = run(world, "list messages --state=stuck --limit=1".into(), LONG_PATIENCE).await?;
     race(world, "message", &stuck[0], ["retry", if choice.is_multiple_of(4) { "retry" } else { "fail" }])
         .await
 }
@@ -82,9 +91,8 @@ pub async fn race_on_run(world: &World, choice: usize) -> Option<()> {
     let trigger = || "trigger every-time".to_owned();
     match choice % 7 {
         0 | 1 => together(world, [trigger(), trigger(), trigger()]).await,
-        _ => race(world, "activity", &show(world, "activity", "by-hand").await?, ["run", "run"]).await?,
+        _ => race(world, "activity", &show(world, "activity", "by-hand").await?, ["run", "run"]).await,
     }
-    Some(())
 }
 
 /// The oldest double charge, once Unstuck offers to refund it, with its extra charge as shown.
@@ -103,7 +111,14 @@ async fn take_double_charge(world: &World) -> Option<(DoubleCharge, Value)> {
 
 fn trip_a_refund(world: &World, choice: usize) {
     world.stripe.finish_late_effects();
-    world.stripe.fail_next("POST /v1/refunds", REFUND_FAULTS[choice % REFUND_FAULTS.len()]);
+    let fault = REFUND_FAULTS[choice % REFUND_FAULTS.len()];
+    world.journal.lock().unwrap().refund_faults.push(fault);
+    world.stripe.fail_next("POST /v1/refunds", fault);
+}
+
+pub async fn refund(world: &World) -> Option<()> {
+    let (pair, _) = take_double_charge(world).await?;
+    run(world, signed(&format!("compensate payment {}", pair.extra)), PATIENCE).await.map(drop)
 }
 
 pub async fn race_on_refund(world: &World, choice: usize) -> Option<()> {
@@ -119,8 +134,12 @@ pub async fn race_with_dashboard(world: &World) -> Option<()> {
     let refund = world.stripe.refund_in_dashboard(&pair.keeper, None);
     world.journal.lock().unwrap().by_dashboard.insert(refund.id);
     let command = format!("compensate payment {} --if-version={}", pair.extra, extra["version"]);
-    run(world, signed(&command), PATIENCE / 2).await;
-    Some(())
+    run(world, signed(&command), PATIENCE).await;
+    // Only once the command is accepted is the fresh read all that guards the order.
+    let accepted =
+        sql("SELECT c.id FROM unstuck_commands c JOIN unstuck_command_outcomes o ON o.command_id = c.id
+                        WHERE target = $1 AND o.state = 'accepted' LIMIT 1");
+    world.number(accepted.bind(&pair.extra)).await.map(drop)
 }
 
 /// One bulk names both halves of a double charge, while another names the extra one.
@@ -129,13 +148,12 @@ pub async fn bulk_refund(world: &World, choice: usize) -> Option<()> {
     let other = second.map_or("ch_unknown".into(), |(pair, _)| pair.extra);
     trip_a_refund(world, choice);
     let preview = async |ids: String| {
-        let bulk = run(world, format!("compensate payments {ids} --dry-run"), PATIENCE).await?;
+        let bulk = run(world, format!("compensate payments {ids} --dry-run"), LONG_PATIENCE).await?;
         Some(signed(&format!("confirm bulk {}", bulk["id"].as_str()?)))
     };
     // Both are previewed first: after the refund, the charge that stays is a payment like any other.
     let both = preview(format!("{} {}", first.keeper, first.extra)).await?;
-    together(world, [preview(format!("{} {other}", first.extra)).await?, both.clone(), both]).await;
-    Some(())
+    together(world, [preview(format!("{} {other}", first.extra)).await?, both.clone(), both]).await
 }
 
 async fn any_stuck(world: &World) -> Option<()> {
@@ -144,29 +162,34 @@ async fn any_stuck(world: &World) -> Option<()> {
 
 pub async fn bulk_retry(world: &World) -> Option<()> {
     any_stuck(world).await?;
-    together(world, ["retry", "retry"].map(|verb| signed(&format!("{verb} messages --state=stuck")))).await;
-    Some(())
+    together(world, ["retry", "retry"].map(|verb| signed(&format!("{verb} messages --state=stuck")))).await
 }
 
 pub async fn pause(world: &World, lasts: Duration) -> Option<()> {
-    together(world, [signed("pause"), signed("pause")]).await;
+    let raced = together(world, [signed("pause"), signed("pause")]).await;
     tokio::time::sleep(lasts).await;
+    resume(world).await;
+    raced
+}
+
+async fn resume(world: &World) {
+    let started = Instant::now();
     while world.number(sql("SELECT paused FROM unstuck_pause")).await != Some(0) {
-        run(world, signed("resume"), PATIENCE * 10).await;
+        assert!(started.elapsed() < crate::PATIENCE, "everything stays paused");
+        run(world, signed("resume"), LONG_PATIENCE).await;
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-    Some(())
 }
 
 /// What on-call does afterwards. It also sees to it that even an unlucky run has a refund to judge.
 pub async fn tidy_up(world: &World) {
+    resume(world).await;
+    world.stripe.finish_late_effects();
     if any_stuck(world).await.is_some() {
-        run(world, signed("retry messages --state=stuck"), PATIENCE * 10).await;
+        run(world, signed("retry messages --state=stuck"), LONG_PATIENCE).await;
     }
     let by_dashboard = world.journal.lock().unwrap().by_dashboard.len();
-    if world.stripe.refunds().len() == by_dashboard
-        && let Some((pair, _)) = take_double_charge(world).await
-    {
-        run(world, signed(&format!("compensate payment {}", pair.extra)), PATIENCE * 10).await;
+    if world.stripe.refunds().len() == by_dashboard {
+        refund(world).await;
     }
 }

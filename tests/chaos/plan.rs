@@ -11,6 +11,8 @@ const MILLIS_BETWEEN_FAULTS: u64 = 330;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Kill,
+    /// Kills the agent while Stripe has its request to refund.
+    KillInRefund,
     Freeze,
     StallConnections,
     CutConnections,
@@ -44,13 +46,13 @@ enum Place {
     Desk(usize),
     Stripe,
     Trap,
+    Refunds,
     Switch,
     StripeReads,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Fault {
-    pub at: Duration,
     pub kind: Kind,
     /// Which agent, service or variant, taken modulo their number.
     pub choice: usize,
@@ -66,6 +68,7 @@ impl Kind {
         };
         let common = [
             Kill,
+            KillInRefund,
             Freeze,
             FullDisk,
             ServiceDown,
@@ -89,11 +92,12 @@ impl Kind {
     fn terms(self, choice: usize, agents: usize) -> (Place, u64, u64) {
         match self {
             Self::Kill => (Place::Agent(choice % agents), 1000, 5000),
+            Self::KillInRefund => (Place::Refunds, 4000, 10_000),
             // Some outlast the lease of 7 s.
             Self::Freeze => (Place::Agent(choice % agents), 9000, 4000),
             Self::StallConnections => (Place::Connections(choice % agents), 9000, 6000),
             Self::CutConnections => (Place::Connections(choice % agents), 2000, 3000),
-            Self::LateAnswer => (Place::Trap, 1, 14_000),
+            Self::LateAnswer => (Place::Trap, 1, 10_000),
             Self::RestartDatabase => (Place::Database, 1, 8000),
             Self::HoldWriteLock => (Place::Database, 4000, 6000),
             Self::FullDisk => (Place::Database, 3000, 7000),
@@ -108,28 +112,43 @@ impl Kind {
     }
 }
 
-/// The kind that has waited longest goes first, so that even a short run has some of each.
-pub fn draw(engine: Engine, count: usize, seed: u64) -> Vec<Fault> {
-    let (mut random, mut deck) = (fastrand::Rng::with_seed(seed), Kind::deck(engine));
-    random.shuffle(&mut deck);
-    let (mut now, mut busy_until, mut plan) = (2000, HashMap::new(), Vec::new());
-    while plan.len() < count {
-        now += random.u64(..2 * MILLIS_BETWEEN_FAULTS);
-        let choice = random.usize(..5040);
-        let terms = |kind: &Kind| kind.terms(choice, crate::agents::count(engine));
-        let is_free = |kind: &Kind| busy_until.get(&terms(kind).0).is_none_or(|until| *until <= now);
-        let Some(next) = deck.iter().position(is_free) else { continue };
-        let kind = deck.remove(next);
-        deck.push(kind);
-        let (place, longest, rest) = terms(&kind);
-        let lasts = random.u64(..longest);
-        busy_until.insert(place, now + lasts + rest);
-        plan.push(Fault {
-            at: Duration::from_millis(now),
-            kind,
-            choice,
-            lasts: Duration::from_millis(lasts),
-        });
+pub struct Plan {
+    random: fastrand::Rng,
+    /// The kind that has waited longest comes first, so that each gets its share.
+    pub deck: Vec<Kind>,
+    agents: usize,
+    /// These are milliseconds from the start.
+    now: u64,
+    busy_until: HashMap<Place, u64>,
+}
+
+impl Plan {
+    pub fn new(engine: Engine, seed: u64) -> Self {
+        let (mut random, mut deck) = (fastrand::Rng::with_seed(seed), Kind::deck(engine));
+        random.shuffle(&mut deck);
+        Self { random, deck, agents: crate::agents::count(engine), now: 0, busy_until: HashMap::new() }
     }
-    plan
+
+    /// Moves on, and gives the new time.
+    pub fn advance(&mut self) -> Duration {
+        self.now += self.random.u64(..2 * MILLIS_BETWEEN_FAULTS);
+        Duration::from_millis(self.now)
+    }
+
+    pub fn skip_rests(&mut self) {
+        self.busy_until.clear();
+    }
+
+    /// A fault for this time, unless the places of all that are wanted are taken.
+    pub fn draw(&mut self, is_wanted: impl Fn(Kind) -> bool) -> Option<Fault> {
+        let choice = self.random.usize(..5040);
+        let terms = |kind: Kind| kind.terms(choice, self.agents);
+        let is_free = |kind| self.busy_until.get(&terms(kind).0).is_none_or(|until| *until <= self.now);
+        let kind = self.deck.remove(self.deck.iter().position(|kind| is_wanted(*kind) && is_free(*kind))?);
+        self.deck.push(kind);
+        let (place, longest, rest) = terms(kind);
+        let lasts = self.random.u64(longest / 4..longest);
+        self.busy_until.insert(place, self.now + lasts + rest);
+        Some(Fault { kind, choice, lasts: Duration::from_millis(lasts) })
+    }
 }

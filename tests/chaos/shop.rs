@@ -18,6 +18,8 @@ use crate::world::World;
 const TILLS: usize = 3;
 const BETWEEN_SALES: Duration = Duration::from_millis(1000);
 const FIRST_DOUBLE_CHARGES: usize = 8;
+/// Sales wait at this many, or on a busy machine the agents would fall ever further behind.
+const MOST_OPEN_ORDERS: i64 = 15;
 const KEYS_OF_A_TILL: usize = 4;
 const COUNTS_IN_A_SALE: usize = 6;
 
@@ -85,7 +87,10 @@ pub fn trade(world: &Arc<World>) -> Trading {
         tills.spawn(async move {
             let mut random = fastrand::Rng::with_seed(world.seed + till as u64);
             for number in (till * 1_000_000..).take_while(|_| open.load(Ordering::Relaxed)) {
-                sell(&world, Order::numbered(number), till, &mut random).await;
+                let open_orders = sql("SELECT count(*) FROM unstuck_orders WHERE state = 'open'");
+                if !takes_orders(till) || world.number(open_orders).await < Some(MOST_OPEN_ORDERS) {
+                    sell(&world, Order::numbered(number), till, &mut random).await;
+                }
                 tokio::time::sleep(BETWEEN_SALES).await;
             }
         });

@@ -37,9 +37,8 @@ pub fn now() -> i64 {
 }
 
 impl World {
-    pub async fn start(engine: Engine, seed: u64) -> Arc<Self> {
-        let logs =
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("chaos-{engine:?}-{seed}").to_lowercase());
+    pub async fn start(engine: Engine, seed: u64, name: &str) -> Arc<Self> {
+        let logs = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         let _ = std::fs::remove_dir_all(&logs);
         std::fs::create_dir_all(&logs).unwrap();
         let (database, services) = (Database::start(engine).await, Services::start().await);

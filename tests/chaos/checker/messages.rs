@@ -7,7 +7,7 @@ use unstuck_core::store::sql;
 
 use super::{Case, Verdict, grouped};
 use crate::services::LATE;
-use crate::shop::Fate;
+use crate::shop::{Fate, Message};
 
 pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
     let receipts =
@@ -42,20 +42,29 @@ pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
             format!("{id} was rolled back, and sent")
         });
     }
-    let committed: Vec<_> = messages.iter().filter(|message| message.fate == Fate::Committed).collect();
+    let stored = sql("SELECT public_id FROM unstuck_outbox").values(&mut case.db).await?;
+    let stored: HashSet<String> = stored.into_iter().collect();
+    // Only the table can tell what became of a commit that had no answer.
+    let is_committed = |message: &&Message| message.fate == Fate::Committed || stored.contains(&message.id);
+    let committed: Vec<_> = messages.iter().filter(is_committed).collect();
     for message in &committed {
         let is_settled = receipts.contains(&message.id) || given_up.contains_key(&message.id);
         verdict.expect(1, is_settled, || format!("{} of {} is not delivered", message.id, message.key));
     }
     for (key, in_order) in grouped(&committed, |message| &message.key) {
-        for pair in in_order.windows(2) {
-            let (earlier, later) = (&pair[0].id, &pair[1].id);
+        for (place, Message { id: later, .. }) in in_order.iter().map(|message| **message).enumerate() {
             let Some(first) = of(later).first() else { continue };
-            let had_its_turn = acknowledged(earlier).is_some_and(|acknowledged| acknowledged < first.arrived)
-                || given_up.get(earlier).is_some_and(|at| *at <= first.at + 1);
-            verdict.require(1, had_its_turn, || {
-                format!("on {key}, {later} was sent before {earlier} was acknowledged")
-            });
+            for Message { id: earlier, .. } in in_order[..place].iter().rev().map(|message| **message) {
+                let was_acknowledged = acknowledged(earlier).is_some_and(|event| event < first.arrived);
+                let was_given_up = given_up.get(earlier).is_some_and(|at| *at <= first.at + 1);
+                verdict.require(1, was_acknowledged || was_given_up, || {
+                    format!("on {key}, {later} was sent before {earlier} was acknowledged")
+                });
+                // One that was given up answers for none of those before it.
+                if !was_given_up {
+                    break;
+                }
+            }
         }
     }
     let spoilt =

@@ -27,6 +27,18 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// A few for each promise, so that many breaches of one hide no other.
+    pub fn failures(&self) -> Vec<String> {
+        const SHOWN: usize = 8;
+        let all = if self.broken.is_empty() { &self.owed } else { &self.broken };
+        let by_promise = grouped(all.iter().cloned(), |line| line.split(':').next().map(str::to_owned));
+        let shortened = by_promise.into_values().flat_map(|lines| {
+            let rest = (lines.len() > SHOWN).then(|| format!("  and {} more", lines.len() - SHOWN));
+            lines.into_iter().take(SHOWN).chain(rest)
+        });
+        shortened.collect()
+    }
+
     fn require(&mut self, promise: u8, holds: bool, breach: impl FnOnce() -> String) {
         self.broken.extend((!holds).then(|| format!("promise {promise} is broken: {}", breach())));
     }
@@ -73,7 +85,7 @@ pub async fn judge(world: &World, ending: i64) -> Result<Verdict> {
     money::judge(case, &mut verdict).await?;
     alerts::judge(case, &mut verdict).await?;
     for agent in &world.agents.0 {
-        let log = String::from_utf8_lossy(&std::fs::read(&agent.log).unwrap()).into_owned();
+        let log = agent.logged();
         verdict.broken.extend(log.lines().filter(|line| line.contains("panicked")).map(str::to_owned));
     }
     Ok(verdict)

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 use unstuck_core::Result;
 use unstuck_core::store::sql;
+use unstuck_demo::stripe::Fault;
 
 use super::{Case, Verdict, grouped};
+use crate::operators::REFUSAL;
 
 pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
     let stripe = &case.world.stripe;
@@ -38,18 +40,26 @@ pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
         });
         verdict.require(6, request.param("amount").is_none(), || format!("{request:?} names an amount"));
     }
+    let sent = stripe.requests("POST /v1/refunds");
+    let was_sent = |charge: &str| sent.iter().any(|request| request.param("charge") == Some(charge));
     for (charge, state) in &outcomes {
         let is_refunded = refunded.contains_key(charge);
         verdict.require(5, state != "done" || is_refunded, || {
             format!("{charge} was said to be refunded, and is not")
         });
-        // After a 500, only Stripe can end the doubt, or a day.
-        let may_wait =
-            stripe.requests("POST /v1/refunds").iter().any(|request| request.param("charge") == Some(charge));
-        verdict.expect(5, state != "accepted" || may_wait && !is_refunded, || {
+        verdict.expect(5, state != "accepted" || was_sent(charge) && !is_refunded, || {
             format!("the refund of {charge} is open")
         });
     }
+    let in_state = |wanted| outcomes.iter().filter(|(_, state)| state == wanted).count();
+    let (failed, open) = (in_state("failed"), in_state("accepted"));
+    let tripped_by = |fault| journal.refund_faults.iter().filter(|each| **each == fault).count();
+    let refusals = tripped_by(REFUSAL);
+    verdict.require(5, failed <= refusals, || format!("{failed} refunds failed, on {refusals} refusals"));
+    // Stripe replays a 500 for a day, so one with no effect leaves its refund in doubt.
+    let doubts = tripped_by(Fault::ErrorWithoutEffect);
+    verdict
+        .expect(5, open <= doubts, || format!("{open} refunds are open, and only {doubts} may be in doubt"));
     for charge in charges.iter().filter(|charge| charge.captured) {
         let (truth, state) = (if charge.refunded { "refunded" } else { "captured" }, states.get(&charge.id));
         let agrees = state.is_some_and(|state| {
@@ -59,5 +69,6 @@ pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
     }
     verdict.count("charges", charges.len());
     verdict.count("refunds", refunds.len());
+    verdict.judged.insert("refunds in doubt", open);
     Ok(())
 }

@@ -7,7 +7,7 @@ use unstuck_core::Result;
 use unstuck_core::store::sql;
 
 use super::{Case, Verdict, grouped};
-use crate::services::Call;
+use crate::services::{Call, LATE};
 
 /// Of `every-time`.
 const PERIOD_MILLIS: usize = 2000;
@@ -61,6 +61,12 @@ pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
     for run in overtaken.values::<i64>(&mut case.db).await? {
         verdict
             .require(3, false, || format!("in run {run}, an attempt's result stands beside a later attempt"));
+    }
+    let spoilt = sql(
+        "SELECT run_id FROM unstuck_run_steps WHERE outcome <> 'superseded' AND detail || output LIKE $1",
+    );
+    for run in spoilt.bind(format!("%{LATE}%")).values::<i64>(&mut case.db).await? {
+        verdict.require(3, false, || format!("a superseded attempt at run {run} recorded its answer"));
     }
     verdict.count("scheduled times", times.len());
     Ok(())

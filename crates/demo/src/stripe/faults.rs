@@ -135,7 +135,10 @@ impl Faults {
         if !self.admit() {
             return Some(Mishap::Fault(Fault::RateLimit));
         }
-        self.queued.retain(|queued| queued.times > 0);
+        // A hold that was dropped unreached must not take the turn of what is queued behind it.
+        let is_dropped =
+            |mishap: &Mishap| matches!(mishap, Mishap::Hold(gate) if gate.released.is_cancelled());
+        self.queued.retain(|queued| queued.times > 0 && !is_dropped(&queued.mishap));
         let queued = self.queued.iter_mut().find(|queued| route.starts_with(&queued.route))?;
         queued.times -= 1;
         Some(queued.mishap.clone())
