@@ -61,9 +61,10 @@ async fn carry_out(world: &World, Fault { kind, choice, lasts, .. }: Fault) -> O
         }
         Kind::StripeReadFails => {
             use stripe::Fault::{LockTimeout, LoseReply, LoseRequest, RateLimit, Unavailable};
-            world
-                .stripe
-                .fail_next("GET", [LoseRequest, LoseReply, RateLimit, LockTimeout, Unavailable][choice % 5]);
+            let fault = [LoseRequest, LoseReply, RateLimit, LockTimeout, Unavailable][choice % 5];
+            world.stripe.fail_next("GET", fault);
+            let before = world.stripe.requests("GET").len();
+            last_until_met(lasts, || world.stripe.requests("GET").len() > before).await?;
         }
         Kind::RaceOnMessage => operators::race_on_message(world, choice).await?,
         Kind::RaceOnRun => operators::race_on_run(world, choice).await?,
@@ -81,7 +82,7 @@ async fn last_until_met(lasts: Duration, is_met: impl Fn() -> bool) -> Option<()
     sleep(lasts).await;
     let overtime = async move {
         while !is_met() {
-            sleep(Duration::from_millis(100)).await;
+            sleep(Duration::from_millis(200)).await;
         }
     };
     timeout(OVERTIME, overtime).await.ok()

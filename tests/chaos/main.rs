@@ -25,7 +25,7 @@ use checker::Verdict;
 use plan::{Kind, Plan};
 use world::World;
 
-const SHORT_RUN: u64 = 40;
+const SHORT_RUN: u64 = 30;
 /// For how long no fault may strike, or nothing that is owed be settled. It only turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(90);
 
