@@ -27,6 +27,7 @@ pub(in crate::outbox) struct Parcel {
     pub blocked: bool,
     pub id: String,
     pub topic: Vec<u8>,
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only Kafka sends the key"))]
     pub ordering_key: Option<Vec<u8>>,
     /// `None` above the size limit.
     pub payload: Option<Bytes>,
