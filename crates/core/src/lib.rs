@@ -13,6 +13,7 @@ pub mod money;
 pub mod process;
 pub mod remote;
 pub mod retry;
+pub mod span;
 pub mod store;
 pub mod time;
 pub mod worker;

@@ -8,7 +8,6 @@ import { NAVIGATION, SCREENS } from "./screens";
 const ANYWHERE = [
   ["Search", "/", chord("K")],
   ["Times in UTC", "t"],
-  ...(onDesktop ? [["Profiles", "o"]] : []),
   ["Close or clear", "Esc"],
   ...(onDesktop ? [["Another profile", "w"]] : []),
   ["These keys", "?"],

@@ -4,8 +4,9 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::cron::{Pattern, Timing, Zone};
-use super::{HttpUrl, Name, SecretEnv, Span};
+use super::{HttpUrl, Name, SecretEnv};
 use crate::retry::RetryPolicy;
+use crate::span::Span;
 use crate::store::text_enum;
 
 #[derive(Debug, Clone, Deserialize)]

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Deserializer, de};
 
-use super::{HttpUrl, Name, SecretEnv, Span};
+use super::{HttpUrl, Name, SecretEnv};
 use crate::item::{Category, Problem, Severity};
+use crate::span::Span;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an [alerts] section")]

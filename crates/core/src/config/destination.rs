@@ -2,8 +2,9 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HttpUrl, Name, SecretEnv, Span};
+use super::{HttpUrl, Name, SecretEnv};
 use crate::retry::RetryPolicy;
+use crate::span::Span;
 
 const MAX_CONCURRENCY: u32 = 4096;
 

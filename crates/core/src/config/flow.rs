@@ -2,8 +2,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HttpUrl, Name, SecretEnv, Span};
+use super::{HttpUrl, Name, SecretEnv};
 use crate::retry::RetryPolicy;
+use crate::span::Span;
 
 const MAX_STEPS: usize = 50;
 const MAX_CONCURRENCY: usize = 4096;

@@ -41,8 +41,9 @@ pub use source_values::{AmountUnit, Field, LinkTemplate, SourceKind, Stage, Watc
 pub use source_write_back::{WriteBack, WriteBacks};
 pub use stripe::{StripeSettings, WebhookSettings};
 pub use team::{ApprovalSettings, RetentionSettings, ServerSettings, TlsFiles};
-pub use values::{HttpUrl, Name, Span};
+pub use values::{HttpUrl, Name};
 
+use crate::span::Span;
 use crate::store::Location;
 use crate::{Error, Result};
 

@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use super::Span;
+use crate::span::Span;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an [orders] section")]

@@ -8,8 +8,9 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::source_values::{self as values, AmountUnit, Field, LinkTemplate, SourceKind, Stage, WatchFrom};
-use super::{Name, Preset, SecretEnv, Span, WriteBacks, source_sql};
+use super::{Name, Preset, SecretEnv, WriteBacks, source_sql};
 use crate::item::LOCAL;
+use crate::span::Span;
 use crate::store::{Engine, Location};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -10,7 +10,8 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
-use super::{HttpUrl, Span};
+use super::HttpUrl;
+use crate::span::Span;
 use crate::store::{Location, text_enum};
 use crate::time::Timestamp;
 

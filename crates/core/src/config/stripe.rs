@@ -4,7 +4,8 @@ use std::num::NonZeroU32;
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, de};
 
-use super::{HttpUrl, SecretEnv, Span};
+use super::{HttpUrl, SecretEnv};
+use crate::span::Span;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a [stripe] section")]

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::Span;
 use super::stripe::address_and_port;
+use crate::span::Span;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a [server] section")]

@@ -38,7 +38,6 @@ const TABLES: &[Table] = &[
     OUTCOMES,
     APPROVALS,
     FINDINGS,
-    Table::numbered("unstuck_alerts", "id", &["title", "detail"]),
     Table::numbered("unstuck_pause", "version", &["reason"]),
     Table::numbered("unstuck_bulks", "id", &["plan", "skipped", "reason"]),
     Table::numbered("unstuck_runs", "id", &["error", "cause", "mirror"]),
@@ -52,6 +51,8 @@ const TABLES: &[Table] = &[
     Table::named("unstuck_orders", "id", &["progress", "cause"]),
     Table::named("unstuck_payments", "id", &["record", "cause"]),
     Table::named("unstuck_checkouts", "intent", &["client_ref"]),
+    // Last, because an agent keeps writing them afresh from the others.
+    Table::numbered("unstuck_alerts", "id", &["title", "detail"]),
 ];
 const JSON_COLUMNS: [&str; 5] = ["plan", "skipped", "progress", "record", "mirror"];
 

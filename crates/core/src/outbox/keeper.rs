@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::definitions::RETENTION;
 use crate::Result;
-use crate::config::Span;
+use crate::span::Span;
 use crate::store::{Flag, Tx, sql};
 use crate::time::Timestamp;
 use crate::worker::{Loop, Worker, registry};

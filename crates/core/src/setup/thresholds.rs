@@ -6,7 +6,8 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::config::{Config, ConfigFile, Span};
+use crate::config::{Config, ConfigFile};
+use crate::span::Span;
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Serialize, TS)]

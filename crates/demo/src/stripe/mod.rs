@@ -114,10 +114,6 @@ impl Stripe {
         &self.server.read_only_key
     }
 
-    pub fn account_id(&self) -> String {
-        self.account().id.clone()
-    }
-
     fn account(&self) -> MutexGuard<'_, Account> {
         lock(&self.server.account)
     }
