@@ -1,18 +1,17 @@
-// Reads, a bulk retry and the window's start, over a long history under write load.
-// Usage: [MESSAGES=5000000] node scale.ts [ROUNDS] [CASE...]
+// Reads and commands through HTTP, the command line and the window, over a long history under write load.
+// Usage: node scale.ts [ROUNDS] [CASE...]
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Figures, compare } from "./harness/cases.ts";
+import { type Case, type Figures, compare, medians } from "./harness/cases.ts";
 import type { Database } from "./harness/databases.ts";
 import { percentile, start, stop } from "./harness/processes.ts";
 import { startReceiver } from "./harness/receiver.ts";
-import { type Ask, serve } from "./harness/server.ts";
+import { type Ask, type Question, serve } from "./harness/server.ts";
 import { install } from "./harness/unstuck.ts";
-import { firstUsefulPaint } from "./harness/window.ts";
+import { timeWindow } from "./harness/window.ts";
 import { questions } from "./scale/questions.ts";
 import { LOCKED, seed, sizeFor } from "./scale/seed.ts";
 
-const size = sizeFor(Number(process.env.MESSAGES ?? 5_000_000));
 const receiver = await startReceiver();
 
 const COUNT_BY_STATE = [
@@ -21,6 +20,15 @@ const COUNT_BY_STATE = [
 ];
 /** The least that any such count could cost: each table by itself, through its narrowest index. */
 const BARE_COUNT = ["SELECT count(*) FROM unstuck_receipts", "SELECT count(*), state FROM unstuck_deliveries GROUP BY 2", COUNT_BY_STATE[1]];
+
+const COMMAND_LINES = [
+  ["attention"],
+  ["list", "messages"],
+  ["search", "ord_77"],
+  ["support", "c77@example.com"],
+  ["show", "order", "ord_77"],
+  ["note", "order", "ord_77", "Seen"],
+];
 
 async function times(count: number, work: () => unknown): Promise<number[]> {
   const taken = [];
@@ -44,7 +52,8 @@ async function lag(db: Database, ask: Ask): Promise<number> {
   return taken;
 }
 
-async function measure(db: Database): Promise<Figures> {
+async function measure(db: Database, messages: number): Promise<Figures> {
+  const size = sizeFor(messages);
   const unstuck = install(db, `[agent]\nstart_with_window = false\n[[destination]]\nname = "invoicing"\ntopics = ["*"]\nurl = "${receiver}"`);
   await seed(db, size);
   const some = Array.from({ length: 500 }, () => Math.ceil(Math.random() * size.messages));
@@ -69,12 +78,14 @@ async function measure(db: Database): Promise<Figures> {
     figures[`${name}_p95_ms`] = percentile(taken, 0.95);
   }
   figures.overview_lag_ms = await lag(db, ask);
-  for (const command of [["attention"], ["list", "messages"], ["search", "ord_77"]]) {
+  const note = (): Question => ({ type: "command", key: crypto.randomUUID(), verb: "note", kind: "order", id: "ord_77", reason: "Seen" });
+  figures.command_p95_ms = percentile(await times(100, () => ask(note())), 0.95);
+  for (const command of COMMAND_LINES) {
     figures[`cli_${command[0]}_ms`] = percentile(await times(10, () => unstuck.json(...command)), 0.5);
   }
-  const paints = [];
-  for (let round = 0; round < 3; round++) paints.push(await firstUsefulPaint(unstuck.config));
-  figures.first_paint_ms = percentile(paints, 0.5);
+  const visits = [];
+  for (let round = 0; round < 3; round++) visits.push(await timeWindow(unstuck.config));
+  for (const [name, ms] of Object.entries(medians(visits))) figures[`window_${name}_ms`] = ms;
 
   let bulk = { id: "", facts: { applied: 0 } };
   [figures.bulk_preview_ms] = await times(1, () => {
@@ -88,4 +99,5 @@ async function measure(db: Database): Promise<Figures> {
   return figures;
 }
 
-await compare({ scale: measure, "scale-sqlite": measure }, 1);
+const [small, large] = [500_000, 5_000_000].map((messages): Case => (db) => measure(db, messages));
+await compare({ small, "small-sqlite": small, large, "large-sqlite": large }, 1);

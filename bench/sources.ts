@@ -1,26 +1,29 @@
 // What a steady refresh reads from a large source, by PostgreSQL's own counters.
-// Usage: node bench/sources.ts [ROWS] [SECONDS]
+// Usage: node bench/sources.ts [ROWS] [SECONDS] [uuid]
 import { setTimeout as sleep } from "node:timers/promises";
 import { newDatabase, settle } from "./harness/databases.ts";
 import { peakMiB, until } from "./harness/processes.ts";
 import { install } from "./harness/unstuck.ts";
 
 const [rows = 5_000_000, seconds = 12] = process.argv.slice(2).map(Number);
+const hasUuids = process.argv[4] === "uuid";
+const ID = hasUuids ? "gen_random_uuid()" : "i";
 const THREE_YEARS = "interval '1095 days'";
 
-// The table has its primary key and no other index.
+// Serial ids need only the primary key. Without them, new rows are found by the index that `doctor` asks for.
 const theirs = await newDatabase("postgres");
 await theirs.run(`
-  CREATE UNLOGGED TABLE outbox AS SELECT i AS id, 'order.paid' AS topic, at AS created_at, at AS sent_at, 1 AS attempts
+  CREATE UNLOGGED TABLE outbox AS SELECT ${ID} AS id, 'order.paid' AS topic, at AS created_at, at AS sent_at, 1 AS attempts
   FROM generate_series(1::bigint, ${String(rows)}) AS i,
     LATERAL (SELECT now() - interval '1 hour' - ${THREE_YEARS} * (1 - i::float8 / ${String(rows)}) AS at) AS time;
   ALTER TABLE outbox ADD PRIMARY KEY (id)`);
+if (hasUuids) await theirs.run("CREATE INDEX ON outbox (created_at)");
 await theirs.run("VACUUM outbox");
 await settle(theirs);
 let highest = rows;
 
 async function addUnsent(count: number): Promise<void> {
-  await theirs.run(`INSERT INTO outbox SELECT i, 'order.paid', now(), NULL, 0
+  await theirs.run(`INSERT INTO outbox SELECT ${ID}, 'order.paid', now(), NULL, 0
     FROM generate_series(${String(highest + 1)}, ${String((highest += count))}) AS i`);
 }
 

@@ -6,6 +6,9 @@ import { percentile } from "./processes.ts";
 export type Figures = Record<string, number>;
 export type Case = (db: Database) => Promise<Figures>;
 
+export const medians = (runs: Figures[]): Figures =>
+  Object.fromEntries(Object.keys(runs[0]).map((figure) => [figure, percentile(runs.map((run) => run[figure]), 0.5)]));
+
 /** A case whose name ends in `-sqlite` runs there. */
 export async function compare(cases: Record<string, Case>, usualRounds = 3): Promise<never> {
   const [rounds = usualRounds, ...named] = process.argv.slice(2);
@@ -19,8 +22,6 @@ export async function compare(cases: Record<string, Case>, usualRounds = 3): Pro
       await db.drop();
     }
   }
-  const medians = (runs: Figures[]): Figures =>
-    Object.fromEntries(Object.keys(runs[0]).map((figure) => [figure, percentile(runs.map((run) => run[figure]), 0.5)]));
   console.table(Object.fromEntries([...results].map(([name, runs]) => [name, medians(runs)])));
   process.exit(0);
 }

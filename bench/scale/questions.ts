@@ -15,6 +15,8 @@ export function questions({ messages, orders, payments }: Size, messageIds: stri
   return {
     overview: () => ({ type: "overview" }),
     attention: () => ({ type: "attention" }),
+    health: () => ({ type: "health", period: "day" }),
+    commands: () => ({ type: "commands", query: {} }),
     messages: () => list("message", anyState("stuck", "sent", "pending", "retrying", "held", "failed")),
     messages_deep: () => list("message", { ...anyState("stuck", "sent"), after: `${upTo(messages)}:` }),
     messages_cause: () => list("message", { state: "stuck", place: "invoicing", cause: pick([LOCKED, `HTTP 41${upTo(9)}`]) }),
