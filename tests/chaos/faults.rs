@@ -119,6 +119,10 @@ async fn full_disk(world: &World, lasts: Duration) -> Option<()> {
     };
     // A limit on size refuses every write, those to the agent's log too.
     let (before, refuses_all) = (complaints(), !database.has_own_disk);
+    if let (Engine::Sqlite, Ok(mut db)) = (world.store.engine(), world.store.read().await) {
+        // A log that has grown long would take every write without asking for room.
+        let _ = db.script("PRAGMA wal_checkpoint(TRUNCATE)").await;
+    }
     database.set_full(true).await;
     limit_writer("1");
     let hit = last_until_met(lasts, || refuses_all || complaints() > before).await;

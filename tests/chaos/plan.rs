@@ -8,8 +8,8 @@ use unstuck_testkit::Engine;
 /// On average.
 const MILLIS_BETWEEN_FAULTS: u64 = 330;
 /// Agents and the database are spared for the end of each round, or few refunds would get far enough to race.
-const ROUND_MILLIS: u64 = 45_000;
-const LULL_MILLIS: u64 = 18_000;
+const ROUND_MILLIS: u64 = 60_000;
+const LULL_MILLIS: u64 = 30_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -153,7 +153,8 @@ impl Plan {
         let lasts = self.random.u64(longest / 4..longest);
         let rested = self.now + lasts + rest;
         let round_end = rested.next_multiple_of(ROUND_MILLIS);
-        let stops_work = matches!(place, Place::Agent(_) | Place::Connections(_) | Place::Database);
+        let stops_work =
+            matches!(place, Place::Agent(_) | Place::Connections(_) | Place::Database | Place::Trap);
         let is_spared = stops_work && round_end - rested < LULL_MILLIS;
         self.busy_until.insert(place, if is_spared { round_end } else { rested });
         Some(Fault { kind, choice, lasts: Duration::from_millis(lasts) })
