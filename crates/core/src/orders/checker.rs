@@ -115,9 +115,13 @@ async fn ask_about(
             .chain(&order.payment_id)
             .cloned()
             .collect();
-        // Beside an attached shop, another order or a user may have the same number.
-        let id_is_unique = traces::shops(&mut link.worker.store.read().await?).await? == 0;
-        left_open = link.close_attempts(id_is_unique.then_some(&order.id), &attempts).await?;
+        let shops = traces::shops(&mut link.worker.store.read().await?).await?;
+        let unique_id =
+            (order.progress.mirror.is_none() && (shops == 0 || !order.is_numbered())).then_some(&*order.id);
+        left_open = link.close_attempts(unique_id, &attempts).await?;
+        if unique_id.is_none() && order.payment_id.is_none() {
+            left_open.get_or_insert("it stores no payment id, and its id may be another order's too".into());
+        }
         // The customer may have paid in the moment before.
         let closed_at = link.now().await?;
         while !sweep::catch_up(link, closed_at).await? {}

@@ -240,6 +240,11 @@ impl Order {
         self.progress.mirror.as_ref().map_or(&self.id, |mirror| &mirror.row.id)
     }
 
+    /// Its id is a bare number, which another shop's order or a user may have too.
+    pub fn is_numbered(&self) -> bool {
+        self.own_id().bytes().all(|byte| byte.is_ascii_digit())
+    }
+
     pub fn moved_at(&self) -> Timestamp {
         self.progress.moved_at.unwrap_or(self.created_at)
     }

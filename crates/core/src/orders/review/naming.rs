@@ -39,7 +39,7 @@ pub fn the_one_meant<'a>(charge: &Charge, named: &[&'a Order], shops: i64) -> Op
         let fit = Fit::new(charge, money, order.email.as_deref(), order.payment_id.is_some());
         let is_believable = match order.progress.mirror {
             Some(_) => fit.is_believable_in_a_shop(charge, shops),
-            None => shops == 0 || fit.same_payer != Some(false) || fit.same_money,
+            None => fit.same_payer != Some(false) || shops == 0 || fit.same_money && !order.is_numbered(),
         };
         is_believable.then_some(((fit.same_money, fit.same_payer == Some(true)), &order.id))
     };

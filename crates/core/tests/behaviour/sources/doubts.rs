@@ -30,6 +30,9 @@ async fn two_customers_with_one_order_number_are_no_double_charge(db: TestDb) {
     shop.old_order("7", "", "").await;
     pay("7", "ana@example.com", "1111", hour);
     let for_an_old_seven = pay("7", "buyer7@example.com", "7777", hour - MINUTE);
+    shop.old_order("A8", "", "").await;
+    pay("A8", "ana@example.com", "1111", 3 * hour);
+    let by_another = pay("A8", "bo@example.com", "8888", 2 * hour);
     pay("2", "buyer2@example.com", "2222", hour);
     let for_an_old_two = pay("2", "west@example.com", "3333", hour - MINUTE);
     pay("4", "buyer4@example.com", "4444", hour);
@@ -38,6 +41,9 @@ async fn two_customers_with_one_order_number_are_no_double_charge(db: TestDb) {
     let west = row(2, 90 * DAY, "paid", None, "card").replace("buyer2", "west");
     shop.order("9").await;
     let anothers_checkout = shop.stripe.plant_unpaid(checkout(9, MINUTE));
+    shop.order("A9").await;
+    let own_checkout =
+        shop.stripe.plant_unpaid(Payment::new(4200, "usd").via_checkout().client_reference("A9"));
     let tables = [table("east"), table("west")].join(";\n");
     let rows = format!("INSERT INTO east VALUES {};\nINSERT INTO west VALUES {west}", east.join(", "));
     script(&shop, &format!("{tables};\n{rows}")).await;
@@ -46,12 +52,16 @@ async fn two_customers_with_one_order_number_are_no_double_charge(db: TestDb) {
     refreshed(&shop, "west").await;
     at_rest(&shop, 2).await;
 
-    assert_eq!(shop.show("payment", &for_an_old_two).await["facts"]["role"], "unmatched");
-    let doubtful = shop.show("payment", &for_an_old_seven).await;
+    for strangers in [&for_an_old_two, &for_an_old_seven] {
+        assert_eq!(shop.show("payment", strangers).await["facts"]["role"], "unmatched");
+    }
+    let doubtful = shop.show("payment", &by_another).await;
     assert_eq!(action(&doubtful, "compensate")["allowed"], false);
-    assert_says(&action(&doubtful, "compensate")["explanation"], "another shop may have an order 7 too");
+    assert_says(&action(&doubtful, "compensate")["explanation"], "another shop may have an order A8 too");
     assert_eq!(action(&shop.show("payment", &repeat).await, "compensate")["recommended"], true);
-    shop.expect("fail", "order", "9", "done").await;
+    assert_says(&shop.expect("fail", "order", "9", "done").await, "a late payment is possible");
+    shop.expect("fail", "order", "A9", "done").await;
+    assert_eq!(shop.stripe.session(&own_checkout).status, "expired");
     assert_eq!(shop.stripe.session(&anothers_checkout).status, "open");
 }
 
