@@ -83,12 +83,13 @@ impl Listing<'_> {
     pub async fn ids(mut self, db: &mut Db, query: &ListQuery) -> Result<Page<String>> {
         let limit = query.limit()?;
         query.check()?;
-        let (id, rank, tie, before) = match self.key {
-            Key::Serial(id) => (id, id, "''", format!("{id} < $1")),
-            Key::Time => {
-                ("id", "created_at", "id", format!("(created_at, id) < ($1, $2) AND created_at >= {FROM}"))
-            }
+        // A statement has one lower bound: of two, SQLite seeks to the first and reads all that follows.
+        let (id, rank, tie, before, floor) = match self.key {
+            Key::Serial(id) => (id, id, "''", format!("{id} < $1"), None),
+            Key::Time => ("id", "created_at", "id", "(created_at, id) < ($1, $2)".into(), query.from),
         };
+        let (within, floor) =
+            (format!("{before} AND {rank} >= {OLDEST}"), floor.map_or(i64::MIN, |from| from.0));
         let mut start = query.after_time()?;
         if let (Key::Time, Some(to)) = (self.key, query.to) {
             start = start.min((to.0, String::new()));
@@ -112,11 +113,11 @@ impl Listing<'_> {
         if named.is_empty() && !self.sieves.is_empty() {
             let edges = self.streams.iter().map(|(table, condition)| {
                 format!(
-                    "SELECT (SELECT {rank} FROM {table} AS t WHERE {before} AND {condition} ORDER BY {rank} DESC
+                    "SELECT (SELECT {rank} FROM {table} AS t WHERE {within} AND {condition} ORDER BY {rank} DESC
                      LIMIT 1 OFFSET $3 * {SIEVED_PER_ITEM})"
                 )
             });
-            let edges = statement(edges.collect::<Vec<_>>().join(" UNION ALL "), 0);
+            let edges = statement(edges.collect::<Vec<_>>().join(" UNION ALL "), floor);
             edge = edges.values::<Option<i64>>(db).await?.into_iter().flatten().max();
         }
 
@@ -134,11 +135,11 @@ impl Listing<'_> {
             };
             format!(
                 "SELECT * FROM (SELECT DISTINCT {rank} AS rank, {tie} AS tie FROM {table} AS t
-                   WHERE {before} AND {rank} >= $4 AND {condition}{sieves} {newest}) AS stream"
+                   WHERE {within} AND {condition}{sieves} {newest}) AS stream"
             )
         });
         let page = format!("{} {PAGE}", streams.collect::<Vec<_>>().join(" UNION "));
-        let page = statement(page, edge.unwrap_or(i64::MIN));
+        let page = statement(page, edge.unwrap_or(floor));
         let page = match self.key {
             Key::Serial(_) => page.ints("named", numbers(&named)),
             Key::Time => page.texts("named", named),
