@@ -10,7 +10,7 @@ import { type Ask, type Question, serve } from "./harness/server.ts";
 import { install } from "./harness/unstuck.ts";
 import { timeWindow } from "./harness/window.ts";
 import { questions } from "./scale/questions.ts";
-import { LOCKED, seed, sizeFor } from "./scale/seed.ts";
+import { LOCKED, sections, seed, sizeFor } from "./scale/seed.ts";
 
 const receiver = await startReceiver();
 
@@ -44,8 +44,10 @@ async function times(count: number, work: () => unknown): Promise<number[]> {
 /** From an order's commit until the overview counts it. */
 async function lag(db: Database, ask: Ask): Promise<number> {
   await db.run("INSERT INTO unstuck_orders (id, amount, currency, state, due_at) VALUES ('probe', 1, 'usd', 'compensated', NULL)");
-  const isCounted = async (): Promise<boolean> =>
-    (await ask({ type: "overview" })).includes('"state":"compensated","tone":"quiet","count":1}');
+  const isCounted = async (): Promise<boolean> => {
+    const { data } = JSON.parse(await ask({ type: "overview" })) as { data: { counts: { states: { state: string; count: number }[] }[] } };
+    return data.counts.some(({ states }) => states.some(({ state, count }) => state === "compensated" && count === 1));
+  };
   const [taken] = await times(1, async () => {
     while (!(await isCounted())) await sleep(5);
   });
@@ -54,7 +56,7 @@ async function lag(db: Database, ask: Ask): Promise<number> {
 
 async function measure(db: Database, messages: number): Promise<Figures> {
   const size = sizeFor(messages);
-  const unstuck = install(db, `[agent]\nstart_with_window = false\n[[destination]]\nname = "invoicing"\ntopics = ["*"]\nurl = "${receiver}"`);
+  const unstuck = install(db, `[agent]\nstart_with_window = false\n${sections(receiver)}`);
   await seed(db, size);
   const some = Array.from({ length: 500 }, () => Math.ceil(Math.random() * size.messages));
   const messageIds = (await db.column(`SELECT public_id FROM unstuck_outbox WHERE id IN (${some.join()})`)).map(String);

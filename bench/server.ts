@@ -6,7 +6,7 @@ import { peakMiB, percentile, stop } from "./harness/processes.ts";
 import { startReceiver } from "./harness/receiver.ts";
 import { type Ask, type Question, list, serve } from "./harness/server.ts";
 import { install } from "./harness/unstuck.ts";
-import { seed, sizeFor } from "./scale/seed.ts";
+import { sections, seed, sizeFor } from "./scale/seed.ts";
 
 const [windows, seconds, messages] = [100, 60, 1_000_000].map((usual, at) => Number(process.argv[at + 2] ?? usual));
 const REFRESH_MS = 1000;
@@ -24,9 +24,7 @@ const SCREENS: ((order: string) => Question[])[] = [
 ];
 
 const db = await newDatabase(process.argv[5] === "sqlite" ? "sqlite" : "postgres");
-const destination = `[[destination]]\nname = "invoicing"\ntopics = ["order.*"]\nurl = "${await startReceiver()}"\n`;
-const activities = Array.from({ length: 20 }, (_, n) => `[[activity]]\nname = "job-${String(n)}"\nschedule = "${String(n)} * * * *"\ncommand = ["true"]\n`);
-const unstuck = install(db, destination + activities.join(""));
+const unstuck = install(db, sections(await startReceiver()));
 const size = sizeFor(messages);
 await seed(db, size);
 const server = await serve(unstuck);

@@ -19,7 +19,7 @@ export function install(db: Database, sections: string): Unstuck {
   writeFileSync(config, `database = "${db.url}"\n${sections}`);
   const unstuck: Unstuck = {
     config,
-    json: (...args) => JSON.parse(execFileSync(program, ["--config", config, "--json", ...args], { encoding: "utf8" })),
+    json: (...args) => JSON.parse(execFileSync(program, ["--config", config, "--json", ...args], { encoding: "utf8", stdio: "pipe" })),
     startAgent: (env) => start(program, ["--config", config, "agent"], { env: { ...process.env, UNSTUCK_LOG: "warn", ...env } }),
   };
   unstuck.json("migrate");

@@ -14,6 +14,12 @@ export interface Size {
 
 export const sizeFor = (messages: number): Size => ({ messages, stuck: messages / 50, orders: messages / 5, payments: messages / 20 });
 
+/** A config to go with the rows: one destination, and 20 hourly activities. */
+export function sections(receiver: string): string {
+  const activity = (n: number): string => `[[activity]]\nname = "job-${String(n)}"\nschedule = "${String(n)} * * * *"\ncommand = ["true"]\n`;
+  return `[[destination]]\nname = "invoicing"\ntopics = ["*"]\nurl = "${receiver}"\n${Array.from({ length: 20 }, (_, n) => activity(n)).join("")}`;
+}
+
 /** One of 17,576 family names, such as `kaelbson`, as SQL in terms of a customer's number. */
 function familyName(customer: string): string {
   const letter = (place: number): string => `substr('abcdefghijklmnopqrstuvwxyz', CAST(${customer} / ${String(place)} % 26 + 1 AS INTEGER), 1)`;
