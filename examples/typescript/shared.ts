@@ -12,8 +12,10 @@ export function setting(name: string): string {
 }
 
 export function connect(): pg.Pool {
-  // An idle connection that breaks must not end the process.
-  return new pg.Pool({ connectionString: setting("DATABASE_URL") }).on("error", console.error);
+  // A connection that breaks, idle or in use, must not end the process.
+  return new pg.Pool({ connectionString: setting("DATABASE_URL") })
+    .on("error", console.error)
+    .on("connect", (client) => client.on("error", console.error));
 }
 
 export async function transaction(pool: pg.Pool, work: (db: pg.PoolClient) => Promise<void>): Promise<void> {
