@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use tokio::process::Command;
+use unstuck_core::config::Config;
 use unstuck_testkit::{Engine, TestDb, eventually};
 
 use crate::support::{Process, Unstuck};
@@ -27,6 +28,11 @@ async fn a_failed_job_is_shown_and_retried_once(preset: &str, mut worker: Comman
     let attempts = || std::fs::read_to_string(output.path()).unwrap().lines().count();
     eventually("the first attempt", async || (attempts() == 1).then_some(())).await;
 
+    let unstuck = Unstuck::new(&ours, "");
+    unstuck.json(&["attach", &theirs.url, "--yes", "--allow-retry"]).await;
+    let written = std::fs::read_to_string(&unstuck.config).unwrap();
+    let [source] = &Config::load(&unstuck.config).unwrap().sources[..] else { panic!("{written}") };
+    assert_eq!(source.preset.unwrap().as_str(), preset);
     let source = format!(
         "[[source]]\nname = \"jobs\"\ndatabase = \"{}\"\npreset = \"{preset}\"\nrefresh_every = \"200ms\"
          write_back = {{ retry = true, fail = true }}",

@@ -1,3 +1,5 @@
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 /// Far more than anything takes: it only turns a hang into a failure.
@@ -16,7 +18,14 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
     }
 }
 
-/// A loopback port on which nothing listens.
+/// A loopback port on which nothing listens. It lies below those that the system hands out, so no outgoing
+/// connection takes it while its server starts or restarts.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let first = std::process::id().wrapping_mul(1009);
+    std::iter::repeat_with(|| {
+        11_000 + (first.wrapping_add(TRIED.fetch_add(1, Ordering::Relaxed)) % 21_000) as u16
+    })
+    .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+    .expect("the search does not end")
 }

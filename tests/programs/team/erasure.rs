@@ -78,7 +78,7 @@ async fn a_customer_is_erased_from_every_table_for_good(db: TestDb) {
 
     // Stripe still has it all, also for a charge that was not known here.
     let old = Payment::new(700, "usd").email(EMAIL).name("Xenobia Quillfeather").card("9173");
-    let unknown = stripe.plant(old.ago(Duration::from_secs(3600))).charge;
+    let unknown = stripe.plant(old.ago(Duration::from_secs(60))).charge;
     admin.until(&admin.ask(command("reconcile", "payment", &charges[0])).await, "done").await;
     until_role(&db, &unknown, "unmatched").await;
     assert_eq!(traces(&db).await, [""; 0]);

@@ -639,6 +639,11 @@ export type Mark = { first_at: Timestamp, last_at: Timestamp, count: number,
  */
 label: string, kind: Kind, id: string, };
 
+/**
+ * Of the newest orders that are marked paid.
+ */
+export type Matching = { paid: number, matched: number, };
+
 export type MessageFacts = { topic: string, ordering_key: string | null, deliveries: Array<Delivery>, origin: Origin | null, };
 
 export type MessageMore = {
@@ -842,6 +847,19 @@ listing_percent: number | null,
  * Since the first one.
  */
 reads: number, reads_per_month: number, trouble: string | null, };
+
+/**
+ * Something that a wrong guess would turn into wrong money or false alarms.
+ */
+export type Question = { about: Doubt,
+/**
+ * For a column, which.
+ */
+field: Field | null, text: string,
+/**
+ * The likeliest answer, for a person to confirm.
+ */
+suggestion: string | null, };
 
 export type Reading = { at: Timestamp, levels: Levels, makeup: Makeup,
 /**
@@ -1086,6 +1104,10 @@ export type SourceFacts = { holds: SourceKind, database: string,
  */
 reads: string, write_backs: Array<Verb>, read_at: Timestamp | null, stale_since: Timestamp | null, full_pass_at: Timestamp | null, unfinished: number,
 /**
+ * Of its unsent messages.
+ */
+oldest_at: Timestamp | null,
+/**
  * Unfinished messages or runs from before `watch_from`, which are not mirrored. Null while unknown.
  */
 older: number | null, unreadable: number, };
@@ -1099,6 +1121,16 @@ export type SourceMore = {
  * The first 50.
  */
 unreadable: Array<Unreadable>, };
+
+/**
+ * What a source's status can mean.
+ */
+export type Stage = "open"
+  | "running"
+  | "paid"
+  | "done"
+  | "failed"
+  | "cancelled";
 
 export type StateCount = { state: string, tone: Tone, count: number, };
 

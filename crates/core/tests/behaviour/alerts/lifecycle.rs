@@ -1,6 +1,7 @@
 use serde_json::json;
 use unstuck_core::agent;
-use unstuck_core::worker::{Worker, presence};
+use unstuck_core::outbox::Router;
+use unstuck_core::worker::{Loop, Worker, presence};
 use unstuck_testkit::{TestDb, on_both};
 
 use super::Rig;
@@ -10,6 +11,7 @@ on_both!(
     a_snooze_outlasts_a_reopening_and_then_ends,
     an_agent_that_vanishes_is_missed_until_its_name_is_back,
     thresholds_and_blame_decide_what_a_destination_raises,
+    a_backlog_alerts_once_its_oldest_message_is_late,
     old_resolved_alerts_are_pruned,
     an_acknowledged_alert_opens_again_when_its_count_doubles,
 );
@@ -100,6 +102,18 @@ async fn thresholds_and_blame_decide_what_a_destination_raises(db: TestDb) {
         rig.alert().await["why"],
         format!("{certain} If it is up, these messages are the cause: fail them.")
     );
+}
+
+async fn a_backlog_alerts_once_its_oldest_message_is_late(db: TestDb) {
+    let config = "[alerts]\nbacklog_older_than = '10m'\n\
+        [[destination]]\nname = 'bus'\ntopics = ['*']\nurl = 'http://127.0.0.1:9'";
+    let mut rig = Rig::new(db, config).await;
+    rig.db.publish_many("order.paid", "'k'", 1).await;
+    Router::new(&rig.worker).pass().await.unwrap();
+    rig.after(400).await;
+    assert!(rig.db.list("alert", None).await.is_empty());
+    rig.after(200).await;
+    assert_eq!(rig.alert().await["title"], "Messages to bus are late");
 }
 
 async fn old_resolved_alerts_are_pruned(db: TestDb) {

@@ -14,6 +14,7 @@ on_both!(
     old_rows_are_one_count_and_open_ones_outlive_the_window_and_pruning,
     a_changed_schema_is_stale_and_never_empty,
     a_connection_cannot_write,
+    a_source_that_names_another_table_starts_afresh,
 );
 
 const DAY: i64 = 86_400_000;
@@ -193,4 +194,20 @@ async fn a_connection_cannot_write(db: TestDb) {
     let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
     let error = connect(100).query(endless).await.unwrap_err();
     assert!(error.message.contains("100 ms"), "{error}");
+}
+
+async fn a_source_that_names_another_table_starts_afresh(db: TestDb) {
+    let rows = "INSERT INTO outbox (id, at) VALUES (1, @now);\nINSERT INTO events (id, at) VALUES (2, @now), (3, @now - 7200000)";
+    script(&db, &format!("{TABLE};\n{};\n{rows}", TABLE.replace("outbox", "events"))).await;
+    let agent = db.agent(&source(&db, "shop", MAPPING)).await;
+    appears(&db, "message", "shop:1", "pending").await;
+    drop(agent);
+    db.store.advance_clock(Duration::from_secs(10));
+
+    let other = format!("watch_from = \"1h\"\n{}", MAPPING.replace("\"outbox\"", "\"events\""));
+    let _agent = db.agent(&source(&db, "shop", &other)).await;
+    appears(&db, "message", "shop:2", "pending").await;
+    refreshed(&db, "shop").await;
+    assert_eq!(counts(&db, "message").await, ["pending 1"], "the first table's row does not pass for sent");
+    assert_eq!(db.show("source", "shop").await["facts"]["older"], 1);
 }

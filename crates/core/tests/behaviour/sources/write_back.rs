@@ -10,6 +10,7 @@ on_both!(
     a_retry_is_handed_back_under_its_guard_and_only_once,
     an_unknown_outcome_is_sent_again_only_where_that_is_safe,
     a_statement_that_may_have_run_is_repeated_only_under_a_guard_on_attempts,
+    the_token_is_sent_and_never_quoted_back,
 );
 
 async fn outbox(db: &TestDb) {
@@ -156,4 +157,15 @@ async fn a_statement_that_may_have_run_is_repeated_only_under_a_guard_on_attempt
     assert_says(&outcome(&db, &commands[1], "done").await, "Handed back");
     assert_says(&outcome(&db, &commands[2], "done").await, "The answer was lost");
     assert_eq!(db.number("SELECT count(*) FROM outbox WHERE id = 'a' AND status = 'dead'").await, 1);
+}
+
+async fn the_token_is_sent_and_never_quoted_back(db: TestDb) {
+    outbox(&db).await;
+    let shop = Receiver::start().await;
+    shop.answer(|request| Answer::status(403).body(format!("Bad: {}", request.header("authorization"))));
+    let write_back = format!("token_env = \"CARGO_PKG_NAME\"\nretry.url = \"{}\"", shop.url);
+    let _agent = db.agent(&section(&db, "shop", &write_back)).await;
+    appears(&db, "message", "shop:a", "stuck").await;
+    assert_says(&expect(&db, "retry", "message", "shop:a", "failed").await, "Bad: Bearer …");
+    assert_eq!(shop.received()[0].header("authorization"), "Bearer unstuck-core");
 }
