@@ -118,7 +118,9 @@ async fn full_disk(world: &World, lasts: Duration) -> Option<()> {
         logs.matches("No space left on device").count() + logs.matches("disk is full").count()
     };
     // A limit on size refuses every write, those to the agent's log too.
-    let (before, refuses_all) = (complaints(), !database.has_own_disk);
+    let refuses_all =
+        !database.has_own_disk && (world.store.engine() == Engine::Postgres || writer.is_some());
+    let before = complaints();
     if let (Engine::Sqlite, Ok(mut db)) = (world.store.engine(), world.store.read().await) {
         // A log that has grown long would take every write without asking for room.
         let _ = db.script("PRAGMA wal_checkpoint(TRUNCATE)").await;

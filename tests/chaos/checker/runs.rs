@@ -69,5 +69,7 @@ pub async fn judge(case: &mut Case<'_>, verdict: &mut Verdict) -> Result<()> {
         verdict.require(3, false, || format!("a superseded attempt at run {run} recorded its answer"));
     }
     verdict.count("scheduled times", times.len());
+    let unrepeatable = times.keys().filter(|(activity, _)| activity == "never-twice");
+    verdict.count("times with no retry policy", unrepeatable.count());
     Ok(())
 }

@@ -732,291 +732,291 @@ rates	2	0	0 6 29 2 * UTC false	1835416800000	1835416800000	\N
 books	2	0	0 6 29 2 * UTC false	1835416800000	1835416800000	\N
 \.
 COPY public.unstuck_agents (id, name, host, pid, started_at, seen_at, lease_until, stopped, crash_cause, pause_version) FROM stdin;
-f81e7715d2934e17adaa5119bed0f331	test	shop-1	23905	1799096947928	1799096952505	1799096953571	1	\N	1
+2d50b0c19c2f47949b96121ef180aafb	test	shop-1	8396	1799099676953	1799099681500	1799099682614	1	\N	1
 \.
 COPY public.unstuck_alert_events (alert_id, change, at, lasted) FROM stdin;
-1	opened	1799096948117	\N
-2	opened	1799096950264	\N
-3	opened	1799096950268	\N
-4	opened	1799096950276	\N
-5	opened	1799096950278	\N
-6	opened	1799096950281	\N
-7	opened	1799096950285	\N
+1	opened	1799099677189	\N
+2	opened	1799099679232	\N
+3	opened	1799099679233	\N
+4	opened	1799099679234	\N
+5	opened	1799099679234	\N
+6	opened	1799099679234	\N
+7	opened	1799099679235	\N
 \.
 COPY public.unstuck_alert_posts (channel, alert_id, told_state, told_raised_at, failing_since, error) FROM stdin;
-Slack	1	open	1799096953738	\N	\N
+Slack	1	open	1799099682695	\N	\N
 \.
 COPY public.unstuck_alerts (id, key, public_id, incident, category, severity, title, detail, look_at, look_at_state, look_at_id, occasion, occurrences, version, opened_at, quiet_before, raised_at, seen_at, acknowledged_at, snoozed_until, cleared_at, resolved_at) FROM stdin;
-3	messages-stuck:jobs (attached)	9bce5a45afc240119620372c1945e233	0	outbox	critical	1 message to jobs (attached) needs a person	Its source gives no error. Fix the cause and retry, or fail to let later messages go ahead.	message	stuck	\N	0	1	1	1799096950268	\N	1799096950268	1799096952427	\N	\N	\N	\N
-5	messages-unrouted	1babd18db0dd48128e590430d326a085	0	outbox	warning	No destination for 1 message	No [[destination]] takes the topic nobody.listens. Add one, and they are sent by themselves.	message	unrouted	\N	0	1	1	1799096950278	\N	1799096950278	1799096952427	\N	\N	\N	\N
-4	messages-stuck:mailer	06d1be6518604a1dae3f39b5e94d9900	0	outbox	critical	1 message to mailer needs a person	HTTP 422 Unprocessable Entity. Fix the cause and retry, or fail to let later messages go ahead.	message	stuck	\N	0	1	1	1799096950276	\N	1799096950276	1799096952427	\N	\N	\N	\N
-2	findings:charged_twice	a268ec04aace493e8bb56216f7764b2b	0	payments	critical	1 double charge	ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed. Refund the extra $300.00.	finding	\N	3	3	1	1	1799096950264	\N	1799096950264	1799096952427	\N	\N	\N	\N
-7	source-unreadable:jobs	cc07e86dbc0744feb8f4ab570838782f	0	sources	warning	1 row of jobs cannot be read	Row b: `many` in tries is not a count. Mend the row, or the source's mapping.	source	\N	jobs	0	1	1	1799096950285	\N	1799096950285	1799096952427	\N	\N	\N	\N
-6	run-failed:books	97001c1d714949cfbd84e5dd2bbc1437	0	schedule	critical	books failed	Attempt 1 failed: HTTP 422 Unprocessable Entity. Retry it or give it up.	run	\N	2	0	1	1	1799096950281	\N	1799096950281	1799096952427	\N	\N	\N	\N
-1	stripe-key:test	89ad3172ae8d4f81bffbaea16d47a489	0	payments	critical	Agent test has no Stripe key	Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key. Then restart it. Until then it checks no payments and sends no refunds.	\N	\N	\N	0	1	1	1799096948117	\N	1799096948117	1799096952427	\N	\N	\N	\N
+3	messages-stuck:jobs (attached)	69b4206729f24aae84c0aeaa87ad5a41	0	outbox	critical	1 message to jobs (attached) needs a person	Its source gives no error. Fix the cause and retry, or fail to let later messages go ahead.	message	stuck	\N	0	1	1	1799099679233	\N	1799099679233	1799099681285	\N	\N	\N	\N
+5	messages-unrouted	b42b77c8b116420193c61ae19583887c	0	outbox	warning	No destination for 1 message	No [[destination]] takes the topic nobody.listens. Add one, and they are sent by themselves.	message	unrouted	\N	0	1	1	1799099679234	\N	1799099679234	1799099681285	\N	\N	\N	\N
+4	messages-stuck:mailer	7ce3b169a5b84f34b25e0a76d8dd3e9f	0	outbox	critical	1 message to mailer needs a person	HTTP 422 Unprocessable Entity. Fix the cause and retry, or fail to let later messages go ahead.	message	stuck	\N	0	1	1	1799099679234	\N	1799099679234	1799099681285	\N	\N	\N	\N
+2	findings:charged_twice	e09634fd25324db3aa5e8ffa5801b24b	0	payments	critical	1 double charge	ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed. Refund the extra $300.00.	finding	\N	3	3	1	1	1799099679232	\N	1799099679232	1799099681285	\N	\N	\N	\N
+7	source-unreadable:jobs	7d3282afc6db40158c73b99d152c619e	0	sources	warning	1 row of jobs cannot be read	Row b: `many` in tries is not a count. Mend the row, or the source's mapping.	source	\N	jobs	0	1	1	1799099679235	\N	1799099679235	1799099681285	\N	\N	\N	\N
+6	run-failed:books	471756ef6f6f43e480a76d0ef2c74b7f	0	schedule	critical	books failed	Attempt 1 failed: HTTP 422 Unprocessable Entity. Retry it or give it up.	run	\N	2	0	1	1	1799099679234	\N	1799099679234	1799099681285	\N	\N	\N	\N
+1	stripe-key:test	fa23476950bd4fdebaaef51c0a3fe65f	0	payments	critical	Agent test has no Stripe key	Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key. Then restart it. Until then it checks no payments and sends no refunds.	\N	\N	\N	0	1	1	1799099677189	\N	1799099677189	1799099681285	\N	\N	\N	\N
 \.
 COPY public.unstuck_approvals (command_id, state, stake, title, effect, rule, expires_at, decided_at, decided_by) FROM stdin;
-6	waiting	{"verb":"compensate","kind":"payment","items":1,"money":[{"amount":30000,"currency":"usd","text":"$300.00"}]}	$300.00 · ben@example.com	Refunds $300.00 to Visa ending 4242 (ben@example.com). The other charge, ch_5Fn9Xhz2WBhO1JtFDJz4YCIK, stays.	It can refund $300.00, and one person may refund $200.00.	1799100553551	\N	\N
+6	waiting	{"verb":"compensate","kind":"payment","items":1,"money":[{"amount":30000,"currency":"usd","text":"$300.00"}]}	$300.00 · ben@example.com	Refunds $300.00 to Visa ending 4242 (ben@example.com). The other charge, ch_FHeQRvFz27pafseDWDMWUCyB, stays.	It can refund $300.00, and one person may refund $200.00.	1799103282610	\N	\N
 \.
 COPY public.unstuck_arrivals (message_id, topic, ordering_key, size) FROM stdin;
 8	order.noted	ord_2	7
 \.
 COPY public.unstuck_bulk_steps (bulk_id, number, step) FROM stdin;
-2	0	{"together":[[5,["msg_594788ab42654225af6608fb400bcc86",1,"e474ad26"]]]}
+2	0	{"together":[[5,["msg_84317f99448e42ab9dbda3d1d1a63e4f",1,"e474ad26"]]]}
 \.
 COPY public.unstuck_bulks (id, state, version, verb, kind, plan, next_step, applied, skipped, command_id, actor, reason, created_at, moved_at) FROM stdin;
-1	done	3	fail	message	{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_49428e6163df433883c89855bee1d061","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}	1	1	[]	5	tester	test	1799096949536	1799096949592
-2	previewed	1	fail	message	{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_594788ab42654225af6608fb400bcc86","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}	0	0	[]	\N	\N	\N	1799096949708	1799096949708
+1	done	3	fail	message	{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_7a6601f5be2c47acbe9c7fd810b70bf8","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}	1	1	[]	5	tester	test	1799099678315	1799099678352
+2	previewed	1	fail	message	{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_84317f99448e42ab9dbda3d1d1a63e4f","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}	0	0	[]	\N	\N	\N	1799099678411	1799099678411
 \.
 COPY public.unstuck_checkouts (intent, session, order_ref, client_ref) FROM stdin;
-pi_jOMG9cjSlbZLAOPdwsMoVk3Q	cs_test_O3BMeItyhfXxXhPF2xzFhY2B	ord_2	\N
+pi_b8MmyydE62v79ykoqDsmoS9x	cs_test_RggfQyvE1lMNQW1f1ye8cLTQ	ord_2	\N
 \.
 COPY public.unstuck_claims (resource, purpose, agent_id, fence) FROM stdin;
-destination:invoicing:0	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:1	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:10	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:11	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:12	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:13	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:14	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:15	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:2	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:3	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:4	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:5	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:6	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:7	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:8	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-destination:invoicing:9	Delivering to invoicing	f81e7715d2934e17adaa5119bed0f331	1
-provider	reading Stripe and sending refunds	f81e7715d2934e17adaa5119bed0f331	1
-source:jobs	reading source jobs	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:0	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:1	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:10	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:11	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:12	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:13	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:14	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:15	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:2	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:3	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:4	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:5	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:6	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:7	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-destination:mailer:8	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:0	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:1	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:10	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:11	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:12	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:13	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:14	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:15	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:2	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:3	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:4	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:5	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:6	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:7	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:8	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-flow:default:9	running flow default	f81e7715d2934e17adaa5119bed0f331	1
-source:shop	reading source shop	f81e7715d2934e17adaa5119bed0f331	1
-activity:rates	Running rates	\N	2
-destination:mailer:9	Delivering to mailer	f81e7715d2934e17adaa5119bed0f331	1
+destination:invoicing:0	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:1	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:10	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:11	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:12	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:13	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:14	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:15	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:2	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:3	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:4	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:5	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:6	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:7	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:8	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+destination:invoicing:9	Delivering to invoicing	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:0	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:1	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:10	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:11	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:12	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:13	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:14	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:15	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:2	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:3	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:4	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:5	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:6	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:7	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:8	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+flow:default:9	running flow default	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:0	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:1	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:10	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:11	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:12	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:13	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:14	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:15	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:2	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:3	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:4	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:5	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:6	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:7	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+source:shop	reading source shop	2d50b0c19c2f47949b96121ef180aafb	1
+source:jobs	reading source jobs	2d50b0c19c2f47949b96121ef180aafb	1
+provider	reading Stripe and sending refunds	2d50b0c19c2f47949b96121ef180aafb	1
 activity:books	Running books	\N	2
+destination:mailer:8	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+destination:mailer:9	Delivering to mailer	2d50b0c19c2f47949b96121ef180aafb	1
+activity:rates	Running rates	\N	2
 \.
 COPY public.unstuck_command_outcomes (id, command_id, state, detail, at) FROM stdin;
-1	1	accepted	Refunds $42.00 to Visa ending 4242 (ana@example.com). The other charge, ch_uAKqiZNin6nxmEy5RUbbbZDF, stays.	1799096948880
-2	1	done	Refunded $42.00.	1799096949006
-3	2	done	The two charges count as one purchase. Nothing has been refunded.	1799096949108
-4	3	accepted	Run 1 starts as soon as the activity is free.	1799096949211
-5	3	done	Attempt 1 ended well.	1799096949329
-6	4	accepted	Run 2 starts as soon as the activity is free.	1799096949415
-7	4	failed	Attempt 1 failed: HTTP 422 Unprocessable Entity. The run is now failed.	1799096949459
-8	5	accepted	Fail 1 message: under way.	1799096949560
-9	5	done	Fail 1 message: applied to 1.	1799096949593
-10	6	awaiting_approval	It waits for a second person, who has 60 minutes to approve it. It can refund $300.00, and one person may refund $200.00.	1799096953557
-11	7	accepted	An agent is passing it on to jobs.	1799096953646
-12	8	accepted	It will be read again from Stripe.	1799096953698
+1	1	accepted	Refunds $42.00 to Visa ending 4242 (ana@example.com). The other charge, ch_ePi05747lesxpau9tz4OZwqR, stays.	1799099677749
+2	1	done	Refunded $42.00.	1799099677893
+3	2	done	The two charges count as one purchase. Nothing has been refunded.	1799099678019
+4	3	accepted	Run 1 starts as soon as the activity is free.	1799099678085
+5	3	done	Attempt 1 ended well.	1799099678139
+6	4	accepted	Run 2 starts as soon as the activity is free.	1799099678194
+7	4	failed	Attempt 1 failed: HTTP 422 Unprocessable Entity. The run is now failed.	1799099678236
+8	5	accepted	Fail 1 message: under way.	1799099678333
+9	5	done	Fail 1 message: applied to 1.	1799099678352
+10	6	awaiting_approval	It waits for a second person, who has 60 minutes to approve it. It can refund $300.00, and one person may refund $200.00.	1799099682610
+11	7	accepted	An agent is passing it on to jobs.	1799099682660
+12	8	accepted	It will be read again from Stripe.	1799099682688
 \.
 COPY public.unstuck_command_targets (kind, target, seen_version, command_id) FROM stdin;
-message	msg_49428e6163df433883c89855bee1d061	1	5
+message	msg_7a6601f5be2c47acbe9c7fd810b70bf8	1	5
 \.
 COPY public.unstuck_commands (id, key, verb, kind, target, seen_version, reason, actor, part_of, at) FROM stdin;
-1	c6b2a35f-a382-41bb-a176-3bf3a4382bda	compensate	payment	ch_C0gkxpXV0GiCxyP4jqiEJXCF	1	test	tester	\N	1799096948872
-2	ad25c110-6666-4340-818a-80b320eb1398	pair	pair	ch_5Fn9Xhz2WBhO1JtFDJz4YCIK+ch_gs5WYwnMDKkM8kkxPZMPQTmV	1	test	tester	\N	1799096949044
-3	82da44eb-4578-457d-8362-c2d6c7d95e55	run	activity	rates	1	test	tester	\N	1799096949178
-4	dd3d51f6-427d-4407-a594-4e023f18640f	run	activity	books	1	test	tester	\N	1799096949377
-5	9b20c638-1b88-4791-9b68-032bf341bf1d	confirm	bulk	1	1	test	tester	\N	1799096949553
-6	large	compensate	payment	ch_gs5WYwnMDKkM8kkxPZMPQTmV	2	Ticket 7	sam	\N	1799096953545
-7	ac53cb5a-422e-4471-8119-c0192377e699	retry	message	jobs:a	1	test	tester	\N	1799096953611
-8	f33cd491-6a90-4791-865c-6cdc28c3fe76	reconcile	payment	ch_5Fn9Xhz2WBhO1JtFDJz4YCIK	2	test	tester	\N	1799096953682
+1	431d77c9-25e7-4ed8-a9f4-f1c1ae91b78e	compensate	payment	ch_A99B2JNDAidwL0ShMOBf3Mpr	1	test	tester	\N	1799099677735
+2	9af6e825-1a98-4b52-9c5b-e9e557c08316	pair	pair	ch_FHeQRvFz27pafseDWDMWUCyB+ch_Iwba4D1zaZtsol25FI0yBjsu	1	test	tester	\N	1799099677949
+3	efb26b03-a33c-4322-818b-61a2c1d0bc69	run	activity	rates	1	test	tester	\N	1799099678064
+4	6390add2-c829-45e7-9b01-3a678036d30c	run	activity	books	1	test	tester	\N	1799099678165
+5	4ee5969e-83f8-4d48-a93b-4f5146dc2df1	confirm	bulk	1	1	test	tester	\N	1799099678331
+6	large	compensate	payment	ch_Iwba4D1zaZtsol25FI0yBjsu	2	Ticket 7	sam	\N	1799099682600
+7	7937224f-90f4-4918-9140-b13b99993160	retry	message	jobs:a	1	test	tester	\N	1799099682642
+8	6938af62-6648-4009-a3c7-eb87090f4c4e	reconcile	payment	ch_FHeQRvFz27pafseDWDMWUCyB	2	test	tester	\N	1799099682679
 \.
 COPY public.unstuck_definitions (kind, name, fingerprint, summary) FROM stdin;
-activity	books	680645591e00ba17d3c50f8ad4145a08	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:40309","check":null,"undo":null,"fallback":null}
-activity	rates	c52a1df334fecdb898c9e46f0fe94711	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:40309","check":null,"undo":null,"fallback":null}
-destination	invoicing	8a4e892c49b5be1c7e84bb40d2492d97	{"topics":["order.*"],"target":"http://127.0.0.1:40309","max_per_second":null}
-destination	mailer	9678b001fcaa6abbfd577d46ac791699	{"topics":["email"],"target":"http://127.0.0.1:40309","max_per_second":null}
+activity	books	e7ed4e5d3d421e1425cf1210001d2794	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:38023","check":null,"undo":null,"fallback":null}
+activity	rates	6628011e6090ddb1641916b1719464b5	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:38023","check":null,"undo":null,"fallback":null}
+destination	invoicing	9ea8f2a27d81c7ebf33adc383b268ec8	{"topics":["order.*"],"target":"http://127.0.0.1:38023","max_per_second":null}
+destination	mailer	0cca58e93b7dd7f5fa1018031ca21fb2	{"topics":["email"],"target":"http://127.0.0.1:38023","max_per_second":null}
 flow	default	81d9c5bc236dcde1637fdf09811f4f02	{"steps":[["payment",{"Payment":{"refund":false}}]],"retry":{"base":"100ms","max":"5m","period":null,"window":"1day"},"stuck_after":{"secs":900,"nanos":0}}
 outbox	keep_sent	04aa76605e383ef9e5c7904a5e62d469	"7days"
-provider	Stripe	1dbd024b33bb46fdec8182018efea28a	{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}
-source	jobs	44c1b80852bffa13ff9d787c22231fea	{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}
-source	shop	1b0bb31eb4cd8968844a7a098600c732	{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}
+provider	Stripe	292c273ad56238580a6a7740ec6c397f	{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}
+source	jobs	f3adc050f8b1676ce33d2a5ed13f214e	{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}
+source	shop	105ab665ee3deee1a7cca1ee7bcf611b	{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}
 \.
 COPY public.unstuck_deliveries ("position", message_id, destination, key_hash, size, state, parked_position, next_attempt_at, attempts, failing_since, last_error, cause) FROM stdin;
-35184372088832	4	mailer	1184849456836932301	10	failed	\N	\N	1	1799096949501	HTTP 422 Unprocessable Entity	HTTP 422 Unprocessable Entity
-35184372088833	5	mailer	2428199872574608910	7	stuck	35184372088833	\N	1	1799096949635	HTTP 422 Unprocessable Entity	HTTP 422 Unprocessable Entity
+35184372088832	4	mailer	1184849456836932301	10	failed	\N	\N	1	1799099678270	HTTP 422 Unprocessable Entity	HTTP 422 Unprocessable Entity
+35184372088833	5	mailer	2428199872574608910	7	stuck	35184372088833	\N	1	1799099678376	HTTP 422 Unprocessable Entity	HTTP 422 Unprocessable Entity
 35184372088834	6	mailer	2428199872574608910	7	held	35184372088834	\N	0	\N	\N	\N
 52776558133248	1	jobs (attached)	0	0	stuck	\N	\N	5	\N	Its source gives no error	Its source gives no error
 \.
 COPY public.unstuck_delivery_failures (message_id, destination, slot, attempt, error, at) FROM stdin;
-4	mailer	1	1	HTTP 422 Unprocessable Entity	1799096949504
-5	mailer	1	1	HTTP 422 Unprocessable Entity	1799096949647
+4	mailer	1	1	HTTP 422 Unprocessable Entity	1799099678279
+5	mailer	1	1	HTTP 422 Unprocessable Entity	1799099678378
 \.
 COPY public.unstuck_destinations (name, first_position, next_position, backlog, sent, pruned, paused_because, down_since, unreachable, downtime, last_error, revision, version, created_at, newer_at, newer_position, newer_sent, older_at, older_position, older_sent) FROM stdin;
-invoicing	17592186044416	17592186044418	0	2	0	\N	\N	0	0	\N	0	1	1799096947931	1799096953071	17592186044418	2	1799096947931	17592186044416	0
-mailer	35184372088832	35184372088835	2	0	0	\N	\N	0	0	\N	1	1	1799096947932	1799096953071	35184372088835	0	1799096947932	35184372088832	0
-jobs (attached)	52776558133248	52776558133249	1	0	0	\N	\N	0	0	\N	0	1	1799096947945	1799096953071	52776558133249	0	1799096947945	52776558133248	0
+invoicing	17592186044416	17592186044418	0	2	0	\N	\N	0	0	\N	0	1	1799099676960	1799099682114	17592186044418	2	1799099676960	17592186044416	0
+mailer	35184372088832	35184372088835	2	0	0	\N	\N	0	0	\N	1	1	1799099676960	1799099682114	35184372088835	0	1799099676960	35184372088832	0
+jobs (attached)	52776558133248	52776558133249	1	0	0	\N	\N	0	0	\N	0	1	1799099676972	1799099682114	52776558133249	0	1799099676972	52776558133248	0
 \.
 COPY public.unstuck_erased (digest, at) FROM stdin;
-0c	1799096953732
+0c	1799099682694
 \.
 COPY public.unstuck_findings (id, key, kind, state, version, sentence, advice, payment_id, twin_id, order_id, at_risk, currency, found_at, closed_at) FROM stdin;
-1	charged_twice:ch_C0gkxpXV0GiCxyP4jqiEJXCF	charged_twice	resolved	3	ana@example.com was charged $42.00 twice for order ord_1, 2 minutes apart.	Refund the extra $42.00.	ch_C0gkxpXV0GiCxyP4jqiEJXCF	ch_uAKqiZNin6nxmEy5RUbbbZDF	ord_1	4200	usd	1799096948398	1799096949017
-3	charged_twice:ch_gs5WYwnMDKkM8kkxPZMPQTmV	charged_twice	open	1	ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed.	Refund the extra $300.00.	ch_gs5WYwnMDKkM8kkxPZMPQTmV	ch_5Fn9Xhz2WBhO1JtFDJz4YCIK	\N	30000	usd	1799096949104	\N
+1	charged_twice:ch_A99B2JNDAidwL0ShMOBf3Mpr	charged_twice	resolved	3	ana@example.com was charged $42.00 twice for order ord_1, 2 minutes apart.	Refund the extra $42.00.	ch_A99B2JNDAidwL0ShMOBf3Mpr	ch_ePi05747lesxpau9tz4OZwqR	ord_1	4200	usd	1799099677324	1799099677910
+3	charged_twice:ch_Iwba4D1zaZtsol25FI0yBjsu	charged_twice	open	1	ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed.	Refund the extra $300.00.	ch_Iwba4D1zaZtsol25FI0yBjsu	ch_FHeQRvFz27pafseDWDMWUCyB	\N	30000	usd	1799099678007	\N
 \.
 COPY public.unstuck_health (period, at, rollup) FROM stdin;
-hour	1799096940000	{"at":"2027-01-04T21:09:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:08.027Z","last_backlog":0}
-day	1799096700000	{"at":"2027-01-04T21:05:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:08.027Z","last_backlog":0}
-week	1799096400000	{"at":"2027-01-04T21:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:08.027Z","last_backlog":0}
-month	1799092800000	{"at":"2027-01-04T20:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:08.027Z","last_backlog":0}
-quarter	1799085600000	{"at":"2027-01-04T18:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:08.027Z","last_backlog":0}
+hour	1799099670000	{"at":"2027-01-04T21:54:30Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:37.051Z","last_backlog":0}
+day	1799099400000	{"at":"2027-01-04T21:50:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:37.051Z","last_backlog":0}
+week	1799098200000	{"at":"2027-01-04T21:30:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:37.051Z","last_backlog":0}
+month	1799092800000	{"at":"2027-01-04T20:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:37.051Z","last_backlog":0}
+quarter	1799085600000	{"at":"2027-01-04T18:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:37.051Z","last_backlog":0}
 \.
 COPY public.unstuck_idempotency (holder, key_digest, fingerprint, reply, at) FROM stdin;
-shop	0a	0b	{}	1799096953718
+shop	0a	0b	{}	1799099682692
 \.
 COPY public.unstuck_last_reading (at, delivered) FROM stdin;
-1799096948027	0
+1799099677051	0
 \.
 COPY public.unstuck_ledger (id, state) FROM stdin;
-1	{"account":"acct_ha1uKhS8EYi6sbjr07Ji8sbt","live":false,"metadata_key":"order_id","listing":null,"listed_from":"2026-12-05T21:09:08.141Z","newest_event":"2027-01-04T21:09:08Z","feed_pass":null,"swept_at":"2027-01-04T21:09:13.400Z","budget":{"per_month":10000000,"total_reads":37,"owed":17.320051697530857,"owed_at":"2027-01-04T21:09:13.429Z"},"trouble":null,"foreign_key":null,"deaf_agent":null,"sent_live_refund":false,"matching_is_broken":false,"unmatched_before":null}
+1	{"account":"acct_44j2eXFD6zU11fOnkk1hmJEn","live":false,"metadata_key":"order_id","listing":null,"listed_from":"2026-12-05T21:54:37.118Z","newest_event":"2027-01-04T21:54:37Z","feed_pass":null,"swept_at":"2027-01-04T21:54:42.484Z","budget":{"per_month":10000000,"total_reads":38,"owed":17.89956481481481,"owed_at":"2027-01-04T21:54:42.487Z"},"trouble":null,"foreign_key":null,"deaf_agent":null,"sent_live_refund":false,"matching_is_broken":false,"unmatched_before":null}
 \.
 COPY public.unstuck_lookups (text, asked_at, answered_at, failure) FROM stdin;
-ana@example.com	1799096953708	\N	\N
+ana@example.com	1799099682692	\N	\N
 \.
 COPY public.unstuck_migrations (version, name, applied_at) FROM stdin;
-1	0001_agents_commands_alerts	1799096947691
-2	0002_outbox	1799096947724
-3	0003_schedule	1799096947743
-4	0004_payments	1799096947766
-5	0005_orders	1799096947780
-6	0006_sources	1799096947790
-7	0007_triage	1799096947806
-8	0008_health	1799096947810
-9	0009_team	1799096947817
+1	0001_agents_commands_alerts	1799099676715
+2	0002_outbox	1799099676723
+3	0003_schedule	1799099676735
+4	0004_payments	1799099676744
+5	0005_orders	1799099676753
+6	0006_sources	1799099676760
+7	0007_triage	1799099676767
+8	0008_health	1799099676771
+9	0009_team	1799099676774
 \.
 COPY public.unstuck_offers (kind, name, agent_id, fingerprint, summary) FROM stdin;
-destination	invoicing	f81e7715d2934e17adaa5119bed0f331	8a4e892c49b5be1c7e84bb40d2492d97	{"topics":["order.*"],"target":"http://127.0.0.1:40309","max_per_second":null}
-destination	mailer	f81e7715d2934e17adaa5119bed0f331	9678b001fcaa6abbfd577d46ac791699	{"topics":["email"],"target":"http://127.0.0.1:40309","max_per_second":null}
-outbox	keep_sent	f81e7715d2934e17adaa5119bed0f331	04aa76605e383ef9e5c7904a5e62d469	"7days"
-activity	rates	f81e7715d2934e17adaa5119bed0f331	c52a1df334fecdb898c9e46f0fe94711	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:40309","check":null,"undo":null,"fallback":null}
-activity	books	f81e7715d2934e17adaa5119bed0f331	680645591e00ba17d3c50f8ad4145a08	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:40309","check":null,"undo":null,"fallback":null}
-flow	default	f81e7715d2934e17adaa5119bed0f331	81d9c5bc236dcde1637fdf09811f4f02	{"steps":[["payment",{"Payment":{"refund":false}}]],"retry":{"base":"100ms","max":"5m","period":null,"window":"1day"},"stuck_after":{"secs":900,"nanos":0}}
-provider	Stripe	f81e7715d2934e17adaa5119bed0f331	1dbd024b33bb46fdec8182018efea28a	{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}
-source	jobs	f81e7715d2934e17adaa5119bed0f331	44c1b80852bffa13ff9d787c22231fea	{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}
-source	shop	f81e7715d2934e17adaa5119bed0f331	1b0bb31eb4cd8968844a7a098600c732	{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}
+destination	invoicing	2d50b0c19c2f47949b96121ef180aafb	9ea8f2a27d81c7ebf33adc383b268ec8	{"topics":["order.*"],"target":"http://127.0.0.1:38023","max_per_second":null}
+destination	mailer	2d50b0c19c2f47949b96121ef180aafb	0cca58e93b7dd7f5fa1018031ca21fb2	{"topics":["email"],"target":"http://127.0.0.1:38023","max_per_second":null}
+outbox	keep_sent	2d50b0c19c2f47949b96121ef180aafb	04aa76605e383ef9e5c7904a5e62d469	"7days"
+activity	rates	2d50b0c19c2f47949b96121ef180aafb	6628011e6090ddb1641916b1719464b5	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:38023","check":null,"undo":null,"fallback":null}
+activity	books	2d50b0c19c2f47949b96121ef180aafb	e7ed4e5d3d421e1425cf1210001d2794	{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:38023","check":null,"undo":null,"fallback":null}
+flow	default	2d50b0c19c2f47949b96121ef180aafb	81d9c5bc236dcde1637fdf09811f4f02	{"steps":[["payment",{"Payment":{"refund":false}}]],"retry":{"base":"100ms","max":"5m","period":null,"window":"1day"},"stuck_after":{"secs":900,"nanos":0}}
+provider	Stripe	2d50b0c19c2f47949b96121ef180aafb	292c273ad56238580a6a7740ec6c397f	{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}
+source	jobs	2d50b0c19c2f47949b96121ef180aafb	f3adc050f8b1676ce33d2a5ed13f214e	{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}
+source	shop	2d50b0c19c2f47949b96121ef180aafb	105ab665ee3deee1a7cca1ee7bcf611b	{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}
 \.
 COPY public.unstuck_orders (id, customer_email, amount, currency, flow, payment_id, created_at, source, external_id, state, version, cause, lane, due_at, check_at, review_at, progress) FROM stdin;
-shop:1	\N	100	usd	(shop)	\N	1799096947877	shop	1	open	1	\N	11	\N	1799097847877	\N	{"waits_for":"Nothing","step":"","done":[],"moved_at":null,"why":"It waits for the customer to pay.","check":{"round":1,"asked_at":"2027-01-04T21:09:08.304Z","repeats":0,"command_id":null,"closing":null,"coverage":null},"mirror":{"row":{"id":"1","stage":"open","status":"pending","created_at":"2027-01-04T21:09:07.877Z","done_at":null,"next_attempt_at":null,"attempts":0,"error":null,"topic":null,"ordering_key":null,"amount":100,"currency":"usd","payment_id":null},"since":"2027-01-04T21:09:07.877Z","deleted":false,"unreadable":null,"sending":null,"handed_back":false},"history":[[1799096948187,"busy","In shop, it is pending."]]}
-ord_2	ana@example.com	4200	usd	default	\N	1799096948523	local	\N	paid	2	\N	8	\N	\N	\N	{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:09:08.755Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799096948755,"good","Paid: Stripe has $42.00."]]}
-ord_1	ana@example.com	4200	usd	default	\N	1799096947881	local	\N	paid	3	\N	2	\N	\N	\N	{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:09:08.378Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799096948378,"good","Paid: Stripe has $42.00."]]}
+shop:1	\N	100	usd	(shop)	\N	1799099676896	shop	1	open	1	\N	2	\N	1799100576896	\N	{"waits_for":"Nothing","step":"","done":[],"moved_at":null,"why":"It waits for the customer to pay.","check":{"round":1,"asked_at":"2027-01-04T21:54:37.266Z","repeats":0,"command_id":null,"closing":null,"coverage":null},"mirror":{"row":{"id":"1","stage":"open","status":"pending","created_at":"2027-01-04T21:54:36.896Z","done_at":null,"next_attempt_at":null,"attempts":0,"error":null,"topic":null,"ordering_key":null,"amount":100,"currency":"usd","payment_id":null},"since":"2027-01-04T21:54:36.896Z","deleted":false,"unreadable":null,"sending":null,"handed_back":false},"history":[[1799099677223,"busy","In shop, it is pending."]]}
+ord_2	ana@example.com	4200	usd	default	\N	1799099677386	local	\N	paid	2	\N	14	\N	\N	\N	{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:54:37.592Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799099677592,"good","Paid: Stripe has $42.00."]]}
+ord_1	ana@example.com	4200	usd	default	\N	1799099676902	local	\N	paid	3	\N	3	\N	\N	\N	{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:54:37.315Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799099677315,"good","Paid: Stripe has $42.00."]]}
 \.
 COPY public.unstuck_outbox (id, public_id, topic, ordering_key, payload, created_at, source, version, mirror) FROM stdin;
-2	msg_b85f5cbf7f354c4dad5d72fdec490e99	order.paid	ord_1	{"order_id":"ord_1","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}	1799096948383	local	1	\N
-3	msg_372fd42d5432446ebccaed789c946199	order.paid	ord_2	{"order_id":"ord_2","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}	1799096948763	local	1	\N
-4	msg_49428e6163df433883c89855bee1d061	email	given up	given up:1	1799096949489	local	1	\N
-5	msg_594788ab42654225af6608fb400bcc86	email	ord_1	ord_1:1	1799096949616	local	1	\N
-6	msg_5c62a38b92514e52a4fc8c5766317727	email	ord_1	ord_1:2	1799096949616	local	1	\N
-7	msg_fc2fa2c860554f8e817ff56c3be519ea	nobody.listens	k	k:1	1799096949724	local	1	\N
-8	msg_69f6992fe3094ab0990791cc899fdc9c	order.noted	ord_2	ord_2:1	1799096953575	local	1	\N
-1	jobs:a	jobs	\N		1799096948120	jobs	2	{"row":{"id":"a","stage":"failed","status":"dead","created_at":null,"done_at":null,"next_attempt_at":null,"attempts":5,"error":null,"topic":null,"ordering_key":null,"amount":null,"currency":null,"payment_id":null},"since":"2027-01-04T21:09:08.120Z","deleted":false,"unreadable":null,"sending":"retry","handed_back":false}
+2	msg_131a69ed6081444db4d8ad0063e46ac9	order.paid	ord_1	{"order_id":"ord_1","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}	1799099677320	local	1	\N
+3	msg_b5ddd666836d425588c49b5df7e22591	order.paid	ord_2	{"order_id":"ord_2","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}	1799099677593	local	1	\N
+4	msg_7a6601f5be2c47acbe9c7fd810b70bf8	email	given up	given up:1	1799099678257	local	1	\N
+5	msg_84317f99448e42ab9dbda3d1d1a63e4f	email	ord_1	ord_1:1	1799099678368	local	1	\N
+6	msg_f258b7a3109d43f39a559d8e6de39c4c	email	ord_1	ord_1:2	1799099678368	local	1	\N
+7	msg_3696cabc7fec4c6780be7d72514a74df	nobody.listens	k	k:1	1799099678416	local	1	\N
+8	msg_c189917542e5464f9680b8d067275c54	order.noted	ord_2	ord_2:1	1799099682623	local	1	\N
+1	jobs:a	jobs	\N		1799099677114	jobs	2	{"row":{"id":"a","stage":"failed","status":"dead","created_at":null,"done_at":null,"next_attempt_at":null,"attempts":5,"error":null,"topic":null,"ordering_key":null,"amount":null,"currency":null,"payment_id":null},"since":"2027-01-04T21:54:37.114Z","deleted":false,"unreadable":null,"sending":"retry","handed_back":false}
 \.
 COPY public.unstuck_pairs (first, second, same, version, judged_at) FROM stdin;
-ch_5Fn9Xhz2WBhO1JtFDJz4YCIK	ch_gs5WYwnMDKkM8kkxPZMPQTmV	1	2	1799096949057
+ch_FHeQRvFz27pafseDWDMWUCyB	ch_Iwba4D1zaZtsol25FI0yBjsu	1	2	1799099677965
 \.
 COPY public.unstuck_pause (paused, version, actor, reason, paused_at, resumed_at, command_id, home) FROM stdin;
-0	1	\N		1799096947638	0	\N	7727062547984777148/16384/16401
+0	1	\N		1799099676689	0	\N	7727074269228347960/16384/16401
 \.
 COPY public.unstuck_payment_traces (payment_id, source, clues, found) FROM stdin;
-ch_5Fn9Xhz2WBhO1JtFDJz4YCIK	shop		0
-ch_gs5WYwnMDKkM8kkxPZMPQTmV	shop		0
+ch_FHeQRvFz27pafseDWDMWUCyB	shop		0
+ch_Iwba4D1zaZtsol25FI0yBjsu	shop		0
 \.
 COPY public.unstuck_payment_words (word, payment_id) FROM stdin;
-ana	ch_VjvNyBLgL6K3at3njpPZ5akV
-com	ch_VjvNyBLgL6K3at3njpPZ5akV
-cy	ch_VjvNyBLgL6K3at3njpPZ5akV
-example	ch_VjvNyBLgL6K3at3njpPZ5akV
-ruiz	ch_VjvNyBLgL6K3at3njpPZ5akV
-ana	ch_uAKqiZNin6nxmEy5RUbbbZDF
-com	ch_uAKqiZNin6nxmEy5RUbbbZDF
-example	ch_uAKqiZNin6nxmEy5RUbbbZDF
-ruiz	ch_uAKqiZNin6nxmEy5RUbbbZDF
-ben	ch_gs5WYwnMDKkM8kkxPZMPQTmV
-com	ch_gs5WYwnMDKkM8kkxPZMPQTmV
-example	ch_gs5WYwnMDKkM8kkxPZMPQTmV
-ana	ch_C0gkxpXV0GiCxyP4jqiEJXCF
-com	ch_C0gkxpXV0GiCxyP4jqiEJXCF
-example	ch_C0gkxpXV0GiCxyP4jqiEJXCF
-ruiz	ch_C0gkxpXV0GiCxyP4jqiEJXCF
-ben	ch_5Fn9Xhz2WBhO1JtFDJz4YCIK
-com	ch_5Fn9Xhz2WBhO1JtFDJz4YCIK
-example	ch_5Fn9Xhz2WBhO1JtFDJz4YCIK
+ana	ch_NELiG8lV7PY54aGTHBlCSdhI
+com	ch_NELiG8lV7PY54aGTHBlCSdhI
+cy	ch_NELiG8lV7PY54aGTHBlCSdhI
+example	ch_NELiG8lV7PY54aGTHBlCSdhI
+ruiz	ch_NELiG8lV7PY54aGTHBlCSdhI
+ana	ch_ePi05747lesxpau9tz4OZwqR
+com	ch_ePi05747lesxpau9tz4OZwqR
+example	ch_ePi05747lesxpau9tz4OZwqR
+ruiz	ch_ePi05747lesxpau9tz4OZwqR
+ben	ch_Iwba4D1zaZtsol25FI0yBjsu
+com	ch_Iwba4D1zaZtsol25FI0yBjsu
+example	ch_Iwba4D1zaZtsol25FI0yBjsu
+ana	ch_A99B2JNDAidwL0ShMOBf3Mpr
+com	ch_A99B2JNDAidwL0ShMOBf3Mpr
+example	ch_A99B2JNDAidwL0ShMOBf3Mpr
+ruiz	ch_A99B2JNDAidwL0ShMOBf3Mpr
+ben	ch_FHeQRvFz27pafseDWDMWUCyB
+com	ch_FHeQRvFz27pafseDWDMWUCyB
+example	ch_FHeQRvFz27pafseDWDMWUCyB
 \.
 COPY public.unstuck_payments (id, source, state, version, cause, created_at, amount, kept, currency, intent_id, session_id, order_ref, client_ref, order_id, matched, email, name, customer_id, fingerprint, last4, wallet_last4, review_at, refund_due_at, record) FROM stdin;
-ch_5Fn9Xhz2WBhO1JtFDJz4YCIK	stripe	captured	3	\N	1799096647000	30000	30000	usd	pi_wL4Fnh2j8mi4B4FJeJ2Nh87A	\N	\N	\N	\N	0	ben@example.com	\N	\N	0f0647246e73b483	4242	\N	1799097547000	\N	{"charge":{"id":"ch_5Fn9Xhz2WBhO1JtFDJz4YCIK","intent":"pi_wL4Fnh2j8mi4B4FJeJ2Nh87A","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:04:07Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"keeper","twin":null,"related":["ch_gs5WYwnMDKkM8kkxPZMPQTmV"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":3,"read_at":"2027-01-04T21:09:08.268Z"}
-ch_VjvNyBLgL6K3at3njpPZ5akV	stripe	captured	1	\N	1799096948000	4200	4200	usd	pi_jOMG9cjSlbZLAOPdwsMoVk3Q	cs_test_O3BMeItyhfXxXhPF2xzFhY2B	ord_2	\N	ord_2	1	cy@example.com	ana ruiz	\N	850eabf172a99649	4242	\N	\N	\N	{"charge":{"id":"ch_VjvNyBLgL6K3at3njpPZ5akV","intent":"pi_jOMG9cjSlbZLAOPdwsMoVk3Q","session":"cs_test_O3BMeItyhfXxXhPF2xzFhY2B","order_ref":"ord_2","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:09:08Z","email":"cy@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"850eabf172a99649","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_2","role":"pays","twin":null,"related":[],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:09:08.784Z"}
-ch_uAKqiZNin6nxmEy5RUbbbZDF	stripe	captured	1	\N	1799096767000	4200	4200	usd	pi_x68SyxjByc7sxlEXFVIsMAxW	\N	ord_1	\N	ord_1	1	ana@example.com	ana ruiz	\N	cc635fc620f40c46	4242	\N	\N	\N	{"charge":{"id":"ch_uAKqiZNin6nxmEy5RUbbbZDF","intent":"pi_x68SyxjByc7sxlEXFVIsMAxW","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:06:07Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_1","role":"keeper","twin":null,"related":["ch_C0gkxpXV0GiCxyP4jqiEJXCF"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:09:08.939Z"}
-ch_C0gkxpXV0GiCxyP4jqiEJXCF	stripe	refunded	4	\N	1799096887000	4200	0	usd	pi_1p7QpFLqbalmnz2435ZAUkQn	\N	ord_1	\N	ord_1	1	ana@example.com	ana ruiz	\N	cc635fc620f40c46	4242	\N	\N	\N	{"charge":{"id":"ch_C0gkxpXV0GiCxyP4jqiEJXCF","intent":"pi_1p7QpFLqbalmnz2435ZAUkQn","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":4200,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:08:07Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[{"id":"re_fAwcpTjpeJc2v7wNIppePnuN","amount":4200,"status":"succeeded","created":"2027-01-04T21:09:08Z","reason":null,"asked_by":"14588f109bac4850b974670f57c1e2b3"}]},"standing":{"order_id":"ord_1","role":"extra","twin":{"id":"ch_uAKqiZNin6nxmEy5RUbbbZDF","basis":"same_order"},"related":["ch_uAKqiZNin6nxmEy5RUbbbZDF"],"obstacle":null,"order_is_short":false},"refund":{"id":"14588f109bac4850b974670f57c1e2b3","purpose":"Duplicate","stage":"Succeeded","amount":4200,"command_id":1,"asked_at":"2027-01-04T21:09:08.875Z","due_at":"2027-01-04T21:09:08.992Z","attempts":1,"refusals":0,"sending":{"key":"unstuck-pair-88e6ab2e3f3cf4cc87b084c80a9dc0787104dd367f0b9531c285c3bbe9f74b8e-0-0","as_duplicate":true,"since":"2027-01-04T21:09:08.955Z"},"provider_id":"re_fAwcpTjpeJc2v7wNIppePnuN","note":"Refunded $42.00"},"history":[],"version":4,"read_at":"2027-01-04T21:09:09.129Z"}
-ch_gs5WYwnMDKkM8kkxPZMPQTmV	stripe	captured	2	\N	1799096707000	30000	30000	usd	pi_87MkFEzBoYvLeIwxkfx3rHni	\N	\N	\N	\N	0	ben@example.com	\N	\N	0f0647246e73b483	4242	\N	\N	\N	{"charge":{"id":"ch_gs5WYwnMDKkM8kkxPZMPQTmV","intent":"pi_87MkFEzBoYvLeIwxkfx3rHni","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:05:07Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"extra","twin":{"id":"ch_5Fn9Xhz2WBhO1JtFDJz4YCIK","basis":"paired_by_hand"},"related":["ch_5Fn9Xhz2WBhO1JtFDJz4YCIK"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":2,"read_at":"2027-01-04T21:09:08.268Z"}
+ch_FHeQRvFz27pafseDWDMWUCyB	stripe	captured	3	\N	1799099376000	30000	30000	usd	pi_ARUrRRuGWgCyz7TqS5KxqzKN	\N	\N	\N	\N	0	ben@example.com	\N	\N	0f0647246e73b483	4242	\N	1799100276000	\N	{"charge":{"id":"ch_FHeQRvFz27pafseDWDMWUCyB","intent":"pi_ARUrRRuGWgCyz7TqS5KxqzKN","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:49:36Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"keeper","twin":null,"related":["ch_Iwba4D1zaZtsol25FI0yBjsu"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":3,"read_at":"2027-01-04T21:54:37.252Z"}
+ch_NELiG8lV7PY54aGTHBlCSdhI	stripe	captured	1	\N	1799099677000	4200	4200	usd	pi_b8MmyydE62v79ykoqDsmoS9x	cs_test_RggfQyvE1lMNQW1f1ye8cLTQ	ord_2	\N	ord_2	1	cy@example.com	ana ruiz	\N	850eabf172a99649	4242	\N	\N	\N	{"charge":{"id":"ch_NELiG8lV7PY54aGTHBlCSdhI","intent":"pi_b8MmyydE62v79ykoqDsmoS9x","session":"cs_test_RggfQyvE1lMNQW1f1ye8cLTQ","order_ref":"ord_2","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:54:37Z","email":"cy@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"850eabf172a99649","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_2","role":"pays","twin":null,"related":[],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:54:37.604Z"}
+ch_ePi05747lesxpau9tz4OZwqR	stripe	captured	1	\N	1799099496000	4200	4200	usd	pi_sWPpqWFlKI7Ur2Kym52VK53S	\N	ord_1	\N	ord_1	1	ana@example.com	ana ruiz	\N	cc635fc620f40c46	4242	\N	\N	\N	{"charge":{"id":"ch_ePi05747lesxpau9tz4OZwqR","intent":"pi_sWPpqWFlKI7Ur2Kym52VK53S","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:51:36Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_1","role":"keeper","twin":null,"related":["ch_A99B2JNDAidwL0ShMOBf3Mpr"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:54:37.814Z"}
+ch_A99B2JNDAidwL0ShMOBf3Mpr	stripe	refunded	4	\N	1799099616000	4200	0	usd	pi_BhJXNGW2qqsAOzgQQVa2BFEb	\N	ord_1	\N	ord_1	1	ana@example.com	ana ruiz	\N	cc635fc620f40c46	4242	\N	\N	\N	{"charge":{"id":"ch_A99B2JNDAidwL0ShMOBf3Mpr","intent":"pi_BhJXNGW2qqsAOzgQQVa2BFEb","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":4200,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:53:36Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[{"id":"re_HubQUIAT1dyhDKtac2j77sUG","amount":4200,"status":"succeeded","created":"2027-01-04T21:54:37Z","reason":null,"asked_by":"e773ad7727294805a64c9f6a8aa74b1e"}]},"standing":{"order_id":"ord_1","role":"extra","twin":{"id":"ch_ePi05747lesxpau9tz4OZwqR","basis":"same_order"},"related":["ch_ePi05747lesxpau9tz4OZwqR"],"obstacle":null,"order_is_short":false},"refund":{"id":"e773ad7727294805a64c9f6a8aa74b1e","purpose":"Duplicate","stage":"Succeeded","amount":4200,"command_id":1,"asked_at":"2027-01-04T21:54:37.736Z","due_at":"2027-01-04T21:54:37.872Z","attempts":1,"refusals":0,"sending":{"key":"unstuck-pair-1af8c233db71c86d633855d1eb4c215caf7bf4ec77390e1b7606ba12cceeb68d-0-0","as_duplicate":true,"since":"2027-01-04T21:54:37.837Z"},"provider_id":"re_HubQUIAT1dyhDKtac2j77sUG","note":"Refunded $42.00"},"history":[],"version":4,"read_at":"2027-01-04T21:54:38.047Z"}
+ch_Iwba4D1zaZtsol25FI0yBjsu	stripe	captured	2	\N	1799099436000	30000	30000	usd	pi_d11d86p69k0ofwwNOfOGIY0B	\N	\N	\N	\N	0	ben@example.com	\N	\N	0f0647246e73b483	4242	\N	\N	\N	{"charge":{"id":"ch_Iwba4D1zaZtsol25FI0yBjsu","intent":"pi_d11d86p69k0ofwwNOfOGIY0B","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:50:36Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"extra","twin":{"id":"ch_FHeQRvFz27pafseDWDMWUCyB","basis":"paired_by_hand"},"related":["ch_FHeQRvFz27pafseDWDMWUCyB"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":2,"read_at":"2027-01-04T21:54:37.252Z"}
 \.
 COPY public.unstuck_provider_events (id, seen_at) FROM stdin;
-evt_TNddX6hunZ9Yg0YBigISSKdH	1799096948443
-evt_ls9aP3ZJP9hahMmjdj66GztO	1799096948443
-evt_qXve5sMGK3JxO8lfu2KHKGKC	1799096948443
-evt_BSwDhwoKeJthzY3SuLd1Y2rH	1799096948443
-evt_nnLF9sEhKFPFA5VKmnrPVrWB	1799096948647
-evt_qhNn38Yc66EGT441kEzm5xd1	1799096948647
-evt_DBfINoxJpphiYg7TBnnVQzCw	1799096948647
-evt_m7To1rqP8oa0X4s3FFE4BO4A	1799096949112
-evt_IRStDYI92PNpUYBNyzxShYee	1799096949112
+evt_cxHZ572B8ttUHHGiEMn4DujX	1799099677346
+evt_cS45wvUlTWrY6aB21f8jDrOZ	1799099677346
+evt_9haS2MqRu0PTuNvOYn7Wo0tF	1799099677346
+evt_NfKx9vZeZrVKYql8DqKM7ZFP	1799099677346
+evt_d975B8Lzx3Rci9PTps0woZ7W	1799099677548
+evt_TXT6mnPfbfkEQ62NaEfR1OZ4	1799099677548
+evt_o6oPP5gqFELCqAroQDDpUGE7	1799099677548
+evt_HJULDeSTTCpw8S5Bm1MfwQDW	1799099678027
+evt_c2cxch24kYjECOoLUQTRsR2o	1799099678027
 \.
 COPY public.unstuck_receipts (message_id, destination, sent_at, attempts) FROM stdin;
-2	invoicing	1799096948468	1
-3	invoicing	1799096948804	1
+2	invoicing	1799099677352	1
+3	invoicing	1799099677619	1
 \.
 COPY public.unstuck_rereads (reference, asked_at, command_id) FROM stdin;
-ch_5Fn9Xhz2WBhO1JtFDJz4YCIK	1799096953686	8
+ch_FHeQRvFz27pafseDWDMWUCyB	1799099682685	8
 \.
 COPY public.unstuck_routing (routes, generation) FROM stdin;
 ["email","order.*"]	1
 \.
 COPY public.unstuck_run_steps (run_id, number, step, attempt, runner, started_at, ended_at, outcome, detail, output, refused_at, refused_result, job) FROM stdin;
-1	1	action	1	agent test	1799096949252	1799096949321	done			\N	\N	\N
-2	1	action	1	agent test	1799096949441	1799096949457	failed	HTTP 422 Unprocessable Entity		\N	\N	\N
+1	1	action	1	agent test	1799099678100	1799099678136	done			\N	\N	\N
+2	1	action	1	agent test	1799099678210	1799099678235	failed	HTTP 422 Unprocessable Entity		\N	\N	\N
 \.
 COPY public.unstuck_runs (id, source, external_id, activity, scheduled_at, extra, first_missed, state, version, error, cause, step, steps, attempts, failures, lost_checks, failing_since, due_at, agent_id, heard_at, command_id, prior_state, triggered_at, triggered_by, created_at, started_at, limit_at, ended_at, mirror) FROM stdin;
-1	local	\N	rates	1799096949193	1	\N	succeeded	3	\N	\N	action	1	1	0	0	\N	\N	\N	\N	\N	\N	\N	\N	1799096949193	1799096949252	1799100549252	1799096949321	\N
-2	local	\N	books	1799096949392	1	\N	failed	3	Attempt 1 failed: HTTP 422 Unprocessable Entity	Attempt # failed: HTTP 422 Unprocessable Entity	action	1	1	1	0	1799096949457	\N	\N	\N	\N	\N	\N	\N	1799096949392	1799096949441	1799100549441	1799096949457	\N
+1	local	\N	rates	1799099678076	1	\N	succeeded	3	\N	\N	action	1	1	0	0	\N	\N	\N	\N	\N	\N	\N	\N	1799099678076	1799099678100	1799103278100	1799099678136	\N
+2	local	\N	books	1799099678178	1	\N	failed	3	Attempt 1 failed: HTTP 422 Unprocessable Entity	Attempt # failed: HTTP 422 Unprocessable Entity	action	1	1	1	0	1799099678235	\N	\N	\N	\N	\N	\N	\N	1799099678178	1799099678210	1799103278210	1799099678235	\N
 \.
 COPY public.unstuck_sources (name, kind, identity, created_at, read_at, read_from_id, fresh_until, error, failing_since, trace_error, full_pass_at, older, without_id, unfinished, waiting_since, left_at, departures, stalled) FROM stdin;
-jobs	messages	3a715d84c4f775556ac47cc43684adb7	1799096947945	1799096953250	\N	1799097003301	\N	\N	\N	1799096948191	0	0	1	\N	1799096947945	0	0
-shop	orders	a47532f1647ba66c503172d5b9d6836d	1799096947949	1799096953280	\N	1799097003361	\N	\N	\N	1799096948204	0	0	1	\N	1799096947949	0	0
+jobs	messages	63b74c35a8f293129a43f5e715129f7e	1799099676972	1799099682195	\N	1799099732201	\N	\N	\N	1799099677172	0	0	1	\N	1799099676972	0	0
+shop	orders	ea882f617b53fdc29bcdfd76fa0e689d	1799099676972	1799099682269	\N	1799099732307	\N	\N	\N	1799099677236	0	0	1	\N	1799099676972	0	0
 \.
 COPY public.unstuck_tallies (kind, state, place, cause, count) FROM stdin;
 order	open			1
-order	open			1
 message	stuck	jobs (attached)	Its source gives no error	1
+order	open			1
 payment	captured			4
 order	paid			1
 order	open			-1
@@ -1052,7 +1052,7 @@ message	held			1
 message	unrouted	nobody.listens		1
 \.
 COPY public.unstuck_tokens (id, digest, holder, role, created_at, created_by, revoked_at, revoked_by, wrote_at) FROM stdin;
-1	a1d85cf1663c491ed3dcbe95dbd5a02ef4229f25887ebe59285a43deace6a8cd	sam	support	1799096953507	tester	\N	\N	0
+1	327c55757e2a3ecb23f496b131ff7ab9ae0ec077b731d23d308a49cdf29402e6	sam	support	1799099682583	tester	\N	\N	0
 \.
 COPY public.unstuck_unreadable_rows (source, id, why) FROM stdin;
 jobs	b	`many` in tries is not a count
@@ -1061,7 +1061,7 @@ COPY public.unstuck_unrouted (message_id, topic, state) FROM stdin;
 7	nobody.listens	unrouted
 \.
 COPY public.unstuck_write_backs (source, row_id, verb, command_id, key, seen, sent, failures, cause, due_at) FROM stdin;
-jobs	a	retry	7	84a7cc7c-da5f-41bc-84c7-7c13934eaa02	5be42baa90807e8cf42f722c38df1255	\N	0	\N	1799096953623
+jobs	a	retry	7	7eb218e8-8140-4298-a295-3103e3f484f5	5be42baa90807e8cf42f722c38df1255	\N	0	\N	1799099682647
 \.
 SELECT pg_catalog.setval('public.unstuck_alerts_id_seq', 7, true);
 SELECT pg_catalog.setval('public.unstuck_bulks_id_seq', 2, true);

@@ -2,15 +2,15 @@
 PRAGMA foreign_keys=OFF;
 BEGIN TRANSACTION;
 CREATE TABLE unstuck_migrations (version BIGINT PRIMARY KEY, name TEXT NOT NULL, applied_at BIGINT NOT NULL);
-INSERT INTO unstuck_migrations VALUES(1,'0001_agents_commands_alerts',1799096940108);
-INSERT INTO unstuck_migrations VALUES(2,'0002_outbox',1799096940119);
-INSERT INTO unstuck_migrations VALUES(3,'0003_schedule',1799096940124);
-INSERT INTO unstuck_migrations VALUES(4,'0004_payments',1799096940129);
-INSERT INTO unstuck_migrations VALUES(5,'0005_orders',1799096940134);
-INSERT INTO unstuck_migrations VALUES(6,'0006_sources',1799096940139);
-INSERT INTO unstuck_migrations VALUES(7,'0007_triage',1799096940145);
-INSERT INTO unstuck_migrations VALUES(8,'0008_health',1799096940147);
-INSERT INTO unstuck_migrations VALUES(9,'0009_team',1799096940153);
+INSERT INTO unstuck_migrations VALUES(1,'0001_agents_commands_alerts',1799099669560);
+INSERT INTO unstuck_migrations VALUES(2,'0002_outbox',1799099669561);
+INSERT INTO unstuck_migrations VALUES(3,'0003_schedule',1799099669562);
+INSERT INTO unstuck_migrations VALUES(4,'0004_payments',1799099669563);
+INSERT INTO unstuck_migrations VALUES(5,'0005_orders',1799099669565);
+INSERT INTO unstuck_migrations VALUES(6,'0006_sources',1799099669568);
+INSERT INTO unstuck_migrations VALUES(7,'0007_triage',1799099669570);
+INSERT INTO unstuck_migrations VALUES(8,'0008_health',1799099669575);
+INSERT INTO unstuck_migrations VALUES(9,'0009_team',1799099669576);
 CREATE TABLE unstuck_agents (
     id          TEXT PRIMARY KEY,
     name        TEXT NOT NULL,
@@ -24,7 +24,7 @@ CREATE TABLE unstuck_agents (
     -- The version of unstuck_pause that it obeys.
     pause_version BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO unstuck_agents VALUES('86c058f54c5145c488862eb4f13dc0d5','test','shop-1',23905,1799096940258,1799096944918,1799096946186,1,NULL,1);
+INSERT INTO unstuck_agents VALUES('df67abb4b7ae4cf29cac652b7757c31f','test','shop-1',8396,1799099669663,1799099674213,1799099675291,1,NULL,1);
 CREATE TABLE unstuck_pause (
     paused     BIGINT NOT NULL DEFAULT 0,
     version    BIGINT NOT NULL DEFAULT 1,
@@ -36,64 +36,64 @@ CREATE TABLE unstuck_pause (
     -- Differs from unstuck_home in a restored copy.
     home       TEXT NOT NULL
 );
-INSERT INTO unstuck_pause VALUES(0,1,NULL,'',1799096940000,0,NULL,'here');
+INSERT INTO unstuck_pause VALUES(0,1,NULL,'',1799099669000,0,NULL,'here');
 CREATE TABLE unstuck_claims (
     resource TEXT PRIMARY KEY,
     purpose  TEXT NOT NULL,
     agent_id TEXT,
     fence    BIGINT NOT NULL
 );
-INSERT INTO unstuck_claims VALUES('flow:default:0','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:1','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:10','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:11','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:12','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:13','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:14','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:15','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:2','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:3','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:4','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:5','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:6','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:7','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:8','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('flow:default:9','running flow default','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('source:shop','reading source shop','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('provider','reading Stripe and sending refunds','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('source:jobs','reading source jobs','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:0','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:1','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:10','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:11','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:12','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:13','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:14','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:15','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:2','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:3','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:4','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:5','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:6','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:7','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:8','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:mailer:9','Delivering to mailer','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:0','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:1','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:10','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:11','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:12','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:13','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:14','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:15','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:2','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:3','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:4','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:5','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:6','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:7','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:8','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
-INSERT INTO unstuck_claims VALUES('destination:invoicing:9','Delivering to invoicing','86c058f54c5145c488862eb4f13dc0d5',1);
+INSERT INTO unstuck_claims VALUES('source:jobs','reading source jobs','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:0','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:1','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:10','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:11','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:12','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:13','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:14','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:15','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:2','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:3','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:4','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:5','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:6','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:7','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:8','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:invoicing:9','Delivering to invoicing','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:0','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:1','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:10','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:11','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:12','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:13','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:14','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:15','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:2','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:3','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:4','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:5','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:6','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:7','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:8','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('flow:default:9','running flow default','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:0','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:1','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:10','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:11','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:12','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:13','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:14','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:15','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:2','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:3','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:4','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:5','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:6','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:7','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:8','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('destination:mailer:9','Delivering to mailer','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('source:shop','reading source shop','df67abb4b7ae4cf29cac652b7757c31f',1);
+INSERT INTO unstuck_claims VALUES('provider','reading Stripe and sending refunds','df67abb4b7ae4cf29cac652b7757c31f',1);
 INSERT INTO unstuck_claims VALUES('activity:rates','Running rates',NULL,2);
 INSERT INTO unstuck_claims VALUES('activity:books','Running books',NULL,2);
 CREATE TABLE unstuck_definitions (
@@ -103,15 +103,15 @@ CREATE TABLE unstuck_definitions (
     summary     TEXT NOT NULL,
     PRIMARY KEY (kind, name)
 );
-INSERT INTO unstuck_definitions VALUES('activity','books','32840b9d7ba25cc11c78ad90b6c77f66','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:45347","check":null,"undo":null,"fallback":null}');
-INSERT INTO unstuck_definitions VALUES('activity','rates','14eba47109d9ae1390add2ebd43b6a63','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:45347","check":null,"undo":null,"fallback":null}');
-INSERT INTO unstuck_definitions VALUES('destination','invoicing','98777279a877bd36398d8cd890470362','{"topics":["order.*"],"target":"http://127.0.0.1:45347","max_per_second":null}');
-INSERT INTO unstuck_definitions VALUES('destination','mailer','691c68f3fd41cf34670fc05af71d1c73','{"topics":["email"],"target":"http://127.0.0.1:45347","max_per_second":null}');
+INSERT INTO unstuck_definitions VALUES('activity','books','6cdcc00073e6c6f44ac982f62ec8878d','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:41999","check":null,"undo":null,"fallback":null}');
+INSERT INTO unstuck_definitions VALUES('activity','rates','aa436fe9bd6cb91a6bc8f040ed0b5d4e','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:41999","check":null,"undo":null,"fallback":null}');
+INSERT INTO unstuck_definitions VALUES('destination','invoicing','39873bf4a290c78e61952257cab22e9f','{"topics":["order.*"],"target":"http://127.0.0.1:41999","max_per_second":null}');
+INSERT INTO unstuck_definitions VALUES('destination','mailer','20f873aacea9ca381b2c0607da41920c','{"topics":["email"],"target":"http://127.0.0.1:41999","max_per_second":null}');
 INSERT INTO unstuck_definitions VALUES('flow','default','81d9c5bc236dcde1637fdf09811f4f02','{"steps":[["payment",{"Payment":{"refund":false}}]],"retry":{"base":"100ms","max":"5m","period":null,"window":"1day"},"stuck_after":{"secs":900,"nanos":0}}');
 INSERT INTO unstuck_definitions VALUES('outbox','keep_sent','04aa76605e383ef9e5c7904a5e62d469','"7days"');
-INSERT INTO unstuck_definitions VALUES('provider','Stripe','1d3e33a81ce072fda54849bff9a18640','{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}');
-INSERT INTO unstuck_definitions VALUES('source','jobs','51d5409919d97dd921a1cffbfefac507','{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}');
-INSERT INTO unstuck_definitions VALUES('source','shop','d49307fc6402d922a672847637a59774','{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}');
+INSERT INTO unstuck_definitions VALUES('provider','Stripe','7cb7e9d7924a40b597cf504b6e2c8651','{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}');
+INSERT INTO unstuck_definitions VALUES('source','jobs','a3e22fca68419f75e9b16ba94a98c650','{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}');
+INSERT INTO unstuck_definitions VALUES('source','shop','d233f8927546e4bd37545cc7cd56365f','{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}');
 CREATE TABLE unstuck_offers (
     kind        TEXT NOT NULL,
     name        TEXT NOT NULL,
@@ -120,15 +120,15 @@ CREATE TABLE unstuck_offers (
     summary     TEXT NOT NULL,
     PRIMARY KEY (kind, name, agent_id)
 );
-INSERT INTO unstuck_offers VALUES('destination','invoicing','86c058f54c5145c488862eb4f13dc0d5','98777279a877bd36398d8cd890470362','{"topics":["order.*"],"target":"http://127.0.0.1:45347","max_per_second":null}');
-INSERT INTO unstuck_offers VALUES('destination','mailer','86c058f54c5145c488862eb4f13dc0d5','691c68f3fd41cf34670fc05af71d1c73','{"topics":["email"],"target":"http://127.0.0.1:45347","max_per_second":null}');
-INSERT INTO unstuck_offers VALUES('outbox','keep_sent','86c058f54c5145c488862eb4f13dc0d5','04aa76605e383ef9e5c7904a5e62d469','"7days"');
-INSERT INTO unstuck_offers VALUES('activity','rates','86c058f54c5145c488862eb4f13dc0d5','14eba47109d9ae1390add2ebd43b6a63','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:45347","check":null,"undo":null,"fallback":null}');
-INSERT INTO unstuck_offers VALUES('activity','books','86c058f54c5145c488862eb4f13dc0d5','32840b9d7ba25cc11c78ad90b6c77f66','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:45347","check":null,"undo":null,"fallback":null}');
-INSERT INTO unstuck_offers VALUES('flow','default','86c058f54c5145c488862eb4f13dc0d5','81d9c5bc236dcde1637fdf09811f4f02','{"steps":[["payment",{"Payment":{"refund":false}}]],"retry":{"base":"100ms","max":"5m","period":null,"window":"1day"},"stuck_after":{"secs":900,"nanos":0}}');
-INSERT INTO unstuck_offers VALUES('provider','Stripe','86c058f54c5145c488862eb4f13dc0d5','1d3e33a81ce072fda54849bff9a18640','{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}');
-INSERT INTO unstuck_offers VALUES('source','jobs','86c058f54c5145c488862eb4f13dc0d5','51d5409919d97dd921a1cffbfefac507','{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}');
-INSERT INTO unstuck_offers VALUES('source','shop','86c058f54c5145c488862eb4f13dc0d5','d49307fc6402d922a672847637a59774','{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}');
+INSERT INTO unstuck_offers VALUES('destination','invoicing','df67abb4b7ae4cf29cac652b7757c31f','39873bf4a290c78e61952257cab22e9f','{"topics":["order.*"],"target":"http://127.0.0.1:41999","max_per_second":null}');
+INSERT INTO unstuck_offers VALUES('destination','mailer','df67abb4b7ae4cf29cac652b7757c31f','20f873aacea9ca381b2c0607da41920c','{"topics":["email"],"target":"http://127.0.0.1:41999","max_per_second":null}');
+INSERT INTO unstuck_offers VALUES('outbox','keep_sent','df67abb4b7ae4cf29cac652b7757c31f','04aa76605e383ef9e5c7904a5e62d469','"7days"');
+INSERT INTO unstuck_offers VALUES('activity','rates','df67abb4b7ae4cf29cac652b7757c31f','aa436fe9bd6cb91a6bc8f040ed0b5d4e','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:41999","check":null,"undo":null,"fallback":null}');
+INSERT INTO unstuck_offers VALUES('activity','books','df67abb4b7ae4cf29cac652b7757c31f','6cdcc00073e6c6f44ac982f62ec8878d','{"rules":{"timing":{"pattern":"0 6 29 2 *","zone":"UTC"},"watched":false,"missed":"latest","grace":null,"max_run_time":"1h","stall_after":null,"retry":null,"max_stale":null},"action":"POST http://127.0.0.1:41999","check":null,"undo":null,"fallback":null}');
+INSERT INTO unstuck_offers VALUES('flow','default','df67abb4b7ae4cf29cac652b7757c31f','81d9c5bc236dcde1637fdf09811f4f02','{"steps":[["payment",{"Payment":{"refund":false}}]],"retry":{"base":"100ms","max":"5m","period":null,"window":"1day"},"stuck_after":{"secs":900,"nanos":0}}');
+INSERT INTO unstuck_offers VALUES('provider','Stripe','df67abb4b7ae4cf29cac652b7757c31f','7cb7e9d7924a40b597cf504b6e2c8651','{"lacks_key":"Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key."}');
+INSERT INTO unstuck_offers VALUES('source','jobs','df67abb4b7ae4cf29cac652b7757c31f','a3e22fca68419f75e9b16ba94a98c650','{"database":"/srv/shop/test.db","reads":"jobs","link":null,"write_backs":["retry"]}');
+INSERT INTO unstuck_offers VALUES('source','shop','df67abb4b7ae4cf29cac652b7757c31f','d233f8927546e4bd37545cc7cd56365f','{"database":"/srv/shop/test.db","reads":"orders","link":null,"write_backs":[]}');
 CREATE TABLE unstuck_commands (
     id           INTEGER PRIMARY KEY,
     key          TEXT NOT NULL UNIQUE,
@@ -142,14 +142,14 @@ CREATE TABLE unstuck_commands (
     part_of      BIGINT,
     at           BIGINT NOT NULL
 );
-INSERT INTO unstuck_commands VALUES(1,'0f619db2-cc87-4cd1-a7b3-8ae15eb43f92','compensate','payment','ch_ljJ4eeWllwlBvm7pEYT3M9zF',1,'test','tester',NULL,1799096941051);
-INSERT INTO unstuck_commands VALUES(2,'c4c2874c-fa9c-4d89-b447-0a1e16cf79d7','pair','pair','ch_KBnUcSLGvQ8iHfK8zJghCZWC+ch_EKLfwKZOPgj7f0yWC5BhllLT',1,'test','tester',NULL,1799096941548);
-INSERT INTO unstuck_commands VALUES(3,'8ebf1f5a-7656-4cac-8169-4d999892df1e','run','activity','rates',1,'test','tester',NULL,1799096941667);
-INSERT INTO unstuck_commands VALUES(4,'54ffb370-af6c-44f0-9deb-1f6cf041edf6','run','activity','books',1,'test','tester',NULL,1799096942004);
-INSERT INTO unstuck_commands VALUES(5,'0464af0d-1843-4c63-9cb0-0a09bf5a6b8c','confirm','bulk','1',1,'test','tester',NULL,1799096942397);
-INSERT INTO unstuck_commands VALUES(6,'large','compensate','payment','ch_EKLfwKZOPgj7f0yWC5BhllLT',2,'Ticket 7','sam',NULL,1799096946171);
-INSERT INTO unstuck_commands VALUES(7,'d96b1bd3-8022-4987-85fd-f83b16da38b2','retry','message','jobs:a',1,'test','tester',NULL,1799096946206);
-INSERT INTO unstuck_commands VALUES(8,'6d3b08f6-ca07-497b-b02f-62ca2cc39843','reconcile','payment','ch_KBnUcSLGvQ8iHfK8zJghCZWC',2,'test','tester',NULL,1799096946243);
+INSERT INTO unstuck_commands VALUES(1,'000815e5-6bad-4f44-bdf0-70e7a857b1bb','compensate','payment','ch_rA5jXkKqUp3d3rXepsj7lNkj',1,'test','tester',NULL,1799099670343);
+INSERT INTO unstuck_commands VALUES(2,'ac3b12a5-822f-43eb-93dc-38c55309ee5e','pair','pair','ch_hhpMkp59lotTlIsCW7EWMJUT+ch_RbXGwYdsC33ApLoHKErIk3cD',1,'test','tester',NULL,1799099670728);
+INSERT INTO unstuck_commands VALUES(3,'97e1020b-55aa-4eae-8177-d279b06109e3','run','activity','rates',1,'test','tester',NULL,1799099670753);
+INSERT INTO unstuck_commands VALUES(4,'af9fa391-06ff-47b2-9879-cbebb6743f29','run','activity','books',1,'test','tester',NULL,1799099670847);
+INSERT INTO unstuck_commands VALUES(5,'aa88f1b8-fd74-45a3-a745-45822f970f76','confirm','bulk','1',1,'test','tester',NULL,1799099671046);
+INSERT INTO unstuck_commands VALUES(6,'large','compensate','payment','ch_RbXGwYdsC33ApLoHKErIk3cD',2,'Ticket 7','sam',NULL,1799099675273);
+INSERT INTO unstuck_commands VALUES(7,'e378057b-e0ba-42ce-8f72-5feacf136eea','retry','message','jobs:a',1,'test','tester',NULL,1799099675314);
+INSERT INTO unstuck_commands VALUES(8,'8f0ae6b0-836a-4769-8a50-5996ea556fef','reconcile','payment','ch_hhpMkp59lotTlIsCW7EWMJUT',2,'test','tester',NULL,1799099675341);
 CREATE TABLE unstuck_command_outcomes (
     id         INTEGER PRIMARY KEY,
     command_id BIGINT NOT NULL,
@@ -157,18 +157,18 @@ CREATE TABLE unstuck_command_outcomes (
     detail     TEXT NOT NULL,
     at         BIGINT NOT NULL
 );
-INSERT INTO unstuck_command_outcomes VALUES(1,1,'accepted','Refunds $42.00 to Visa ending 4242 (ana@example.com). The other charge, ch_nUtAtVu4e9ElwP0SMA1X0IIs, stays.',1799096941081);
-INSERT INTO unstuck_command_outcomes VALUES(2,1,'done','Refunded $42.00.',1799096941359);
-INSERT INTO unstuck_command_outcomes VALUES(3,2,'done','The two charges count as one purchase. Nothing has been refunded.',1799096941580);
-INSERT INTO unstuck_command_outcomes VALUES(4,3,'accepted','Run 1 starts as soon as the activity is free.',1799096941698);
-INSERT INTO unstuck_command_outcomes VALUES(5,3,'done','Attempt 1 ended well.',1799096941839);
-INSERT INTO unstuck_command_outcomes VALUES(6,4,'accepted','Run 2 starts as soon as the activity is free.',1799096942015);
-INSERT INTO unstuck_command_outcomes VALUES(7,4,'failed','Attempt 1 failed: HTTP 422 Unprocessable Entity. The run is now failed.',1799096942147);
-INSERT INTO unstuck_command_outcomes VALUES(8,5,'accepted','Fail 1 message: under way.',1799096942420);
-INSERT INTO unstuck_command_outcomes VALUES(9,5,'done','Fail 1 message: applied to 1.',1799096942574);
-INSERT INTO unstuck_command_outcomes VALUES(10,6,'awaiting_approval','It waits for a second person, who has 60 minutes to approve it. It can refund $300.00, and one person may refund $200.00.',1799096946177);
-INSERT INTO unstuck_command_outcomes VALUES(11,7,'accepted','An agent is passing it on to jobs.',1799096946222);
-INSERT INTO unstuck_command_outcomes VALUES(12,8,'accepted','It will be read again from Stripe.',1799096946256);
+INSERT INTO unstuck_command_outcomes VALUES(1,1,'accepted','Refunds $42.00 to Visa ending 4242 (ana@example.com). The other charge, ch_rWUjxiGv9vm1wIk0p2JTVLiz, stays.',1799099670349);
+INSERT INTO unstuck_command_outcomes VALUES(2,1,'done','Refunded $42.00.',1799099670547);
+INSERT INTO unstuck_command_outcomes VALUES(3,2,'done','The two charges count as one purchase. Nothing has been refunded.',1799099670739);
+INSERT INTO unstuck_command_outcomes VALUES(4,3,'accepted','Run 1 starts as soon as the activity is free.',1799099670764);
+INSERT INTO unstuck_command_outcomes VALUES(5,3,'done','Attempt 1 ended well.',1799099670823);
+INSERT INTO unstuck_command_outcomes VALUES(6,4,'accepted','Run 2 starts as soon as the activity is free.',1799099670855);
+INSERT INTO unstuck_command_outcomes VALUES(7,4,'failed','Attempt 1 failed: HTTP 422 Unprocessable Entity. The run is now failed.',1799099670903);
+INSERT INTO unstuck_command_outcomes VALUES(8,5,'accepted','Fail 1 message: under way.',1799099671047);
+INSERT INTO unstuck_command_outcomes VALUES(9,5,'done','Fail 1 message: applied to 1.',1799099671068);
+INSERT INTO unstuck_command_outcomes VALUES(10,6,'awaiting_approval','It waits for a second person, who has 60 minutes to approve it. It can refund $300.00, and one person may refund $200.00.',1799099675277);
+INSERT INTO unstuck_command_outcomes VALUES(11,7,'accepted','An agent is passing it on to jobs.',1799099675327);
+INSERT INTO unstuck_command_outcomes VALUES(12,8,'accepted','It will be read again from Stripe.',1799099675345);
 CREATE TABLE unstuck_alerts (
     id              INTEGER PRIMARY KEY AUTOINCREMENT,
     key             TEXT NOT NULL UNIQUE,
@@ -196,13 +196,13 @@ CREATE TABLE unstuck_alerts (
     cleared_at      BIGINT,
     resolved_at     BIGINT
 );
-INSERT INTO unstuck_alerts VALUES(1,'stripe-key:test','b898e6fc0ca14722af1d38da25a185d1',0,'payments','critical','Agent test has no Stripe key','Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key. Then restart it. Until then it checks no payments and sends no refunds.',NULL,NULL,NULL,0,1,1,1799096940532,NULL,1799096940532,1799096944697,NULL,NULL,NULL,NULL);
-INSERT INTO unstuck_alerts VALUES(2,'findings:charged_twice','a7fa7285637d4d07b6fc534549bad67f',0,'payments','critical','1 double charge','ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed. Refund the extra $300.00.','finding',NULL,'2',2,1,1,1799096942641,NULL,1799096942641,1799096944697,NULL,NULL,NULL,NULL);
-INSERT INTO unstuck_alerts VALUES(3,'messages-stuck:jobs (attached)','76f2dafb7abe490f9ad08833e67900ad',0,'outbox','critical','1 message to jobs (attached) needs a person','Its source gives no error. Fix the cause and retry, or fail to let later messages go ahead.','message','stuck',NULL,0,1,1,1799096942641,NULL,1799096942641,1799096944697,NULL,NULL,NULL,NULL);
-INSERT INTO unstuck_alerts VALUES(4,'run-failed:books','b2d0660b78b64c41a901a0425a6dcfc2',0,'schedule','critical','books failed','Attempt 1 failed: HTTP 422 Unprocessable Entity. Retry it or give it up.','run',NULL,'2',0,1,1,1799096942641,NULL,1799096942641,1799096944697,NULL,NULL,NULL,NULL);
-INSERT INTO unstuck_alerts VALUES(5,'source-unreadable:jobs','839b82de3e4e4f90b2a3c4e755ffa008',0,'sources','warning','1 row of jobs cannot be read','Row b: `many` in tries is not a count. Mend the row, or the source''s mapping.','source',NULL,'jobs',0,1,1,1799096942641,NULL,1799096942641,1799096944697,NULL,NULL,NULL,NULL);
-INSERT INTO unstuck_alerts VALUES(6,'messages-stuck:mailer','0794d111b7ee4510b33ec24b585b4f49',0,'outbox','critical','1 message to mailer needs a person','HTTP 422 Unprocessable Entity. Fix the cause and retry, or fail to let later messages go ahead.','message','stuck',NULL,0,1,1,1799096944696,NULL,1799096944696,1799096944697,NULL,NULL,NULL,NULL);
-INSERT INTO unstuck_alerts VALUES(7,'messages-unrouted','f812ed16b08c47a1b731903311efc739',0,'outbox','warning','No destination for 1 message','No [[destination]] takes the topic nobody.listens. Add one, and they are sent by themselves.','message','unrouted',NULL,0,1,1,1799096944697,NULL,1799096944697,1799096944697,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(1,'stripe-key:test','f21d89726803437792d60e0ec390b620',0,'payments','critical','Agent test has no Stripe key','Set the environment variable UNSTUCK_UNSET, which holds the Stripe API key. Then restart it. Until then it checks no payments and sends no refunds.',NULL,NULL,NULL,0,1,1,1799099669819,NULL,1799099669819,1799099673943,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(2,'findings:charged_twice','85d865be29614c55a504fa0d731dfcd1',0,'payments','critical','1 double charge','ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed. Refund the extra $300.00.','finding',NULL,'2',2,1,1,1799099671912,NULL,1799099671912,1799099673943,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(3,'messages-stuck:jobs (attached)','fc4f65a183dd4e1c8dfc45119c69211d',0,'outbox','critical','1 message to jobs (attached) needs a person','Its source gives no error. Fix the cause and retry, or fail to let later messages go ahead.','message','stuck',NULL,0,1,1,1799099671913,NULL,1799099671913,1799099673943,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(4,'messages-stuck:mailer','0272e869f403420fa615a8034481f3e3',0,'outbox','critical','1 message to mailer needs a person','HTTP 422 Unprocessable Entity. Fix the cause and retry, or fail to let later messages go ahead.','message','stuck',NULL,0,1,1,1799099671915,NULL,1799099671915,1799099673943,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(5,'messages-unrouted','6cffa3d38e6b42698b04ee63516b9bf5',0,'outbox','warning','No destination for 1 message','No [[destination]] takes the topic nobody.listens. Add one, and they are sent by themselves.','message','unrouted',NULL,0,1,1,1799099671915,NULL,1799099671915,1799099673943,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(6,'run-failed:books','640f097ce01540b5bbcbf4f285899adb',0,'schedule','critical','books failed','Attempt 1 failed: HTTP 422 Unprocessable Entity. Retry it or give it up.','run',NULL,'2',0,1,1,1799099671915,NULL,1799099671915,1799099673943,NULL,NULL,NULL,NULL);
+INSERT INTO unstuck_alerts VALUES(7,'source-unreadable:jobs','9265a254d62b45809a84d8d24032aaac',0,'sources','warning','1 row of jobs cannot be read','Row b: `many` in tries is not a count. Mend the row, or the source''s mapping.','source',NULL,'jobs',0,1,1,1799099671916,NULL,1799099671916,1799099673943,NULL,NULL,NULL,NULL);
 CREATE TABLE unstuck_alert_events (
     alert_id BIGINT NOT NULL,
     change   TEXT NOT NULL,
@@ -210,13 +210,13 @@ CREATE TABLE unstuck_alert_events (
     -- For a resolution: how long the problem lasted.
     lasted   BIGINT
 );
-INSERT INTO unstuck_alert_events VALUES(1,'opened',1799096940532,NULL);
-INSERT INTO unstuck_alert_events VALUES(2,'opened',1799096942641,NULL);
-INSERT INTO unstuck_alert_events VALUES(3,'opened',1799096942641,NULL);
-INSERT INTO unstuck_alert_events VALUES(4,'opened',1799096942641,NULL);
-INSERT INTO unstuck_alert_events VALUES(5,'opened',1799096942641,NULL);
-INSERT INTO unstuck_alert_events VALUES(6,'opened',1799096944696,NULL);
-INSERT INTO unstuck_alert_events VALUES(7,'opened',1799096944697,NULL);
+INSERT INTO unstuck_alert_events VALUES(1,'opened',1799099669819,NULL);
+INSERT INTO unstuck_alert_events VALUES(2,'opened',1799099671912,NULL);
+INSERT INTO unstuck_alert_events VALUES(3,'opened',1799099671913,NULL);
+INSERT INTO unstuck_alert_events VALUES(4,'opened',1799099671915,NULL);
+INSERT INTO unstuck_alert_events VALUES(5,'opened',1799099671915,NULL);
+INSERT INTO unstuck_alert_events VALUES(6,'opened',1799099671915,NULL);
+INSERT INTO unstuck_alert_events VALUES(7,'opened',1799099671916,NULL);
 CREATE TABLE unstuck_outbox (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     -- Random, because row numbers repeat after a restore and receivers drop repeats by id.
@@ -229,14 +229,14 @@ CREATE TABLE unstuck_outbox (
     source       TEXT NOT NULL DEFAULT 'local',
     version      BIGINT NOT NULL DEFAULT 1
 , mirror TEXT);
-INSERT INTO unstuck_outbox VALUES(1,'jobs:a','jobs',NULL,'',1799096940523,'jobs',2,'{"row":{"id":"a","stage":"failed","status":"dead","created_at":null,"done_at":null,"next_attempt_at":null,"attempts":5,"error":null,"topic":null,"ordering_key":null,"amount":null,"currency":null,"payment_id":null},"since":"2027-01-04T21:09:00.523Z","deleted":false,"unreadable":null,"sending":"retry","handed_back":false}');
-INSERT INTO unstuck_outbox VALUES(2,'msg_0653fda0850d9bce66dabc19401fd0f0','order.paid','ord_1','{"order_id":"ord_1","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}',1799096940640,'local',1,NULL);
-INSERT INTO unstuck_outbox VALUES(3,'msg_27f4231bedf3d4dfc70e9215d23d6e83','order.paid','ord_2','{"order_id":"ord_2","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}',1799096940899,'local',1,NULL);
-INSERT INTO unstuck_outbox VALUES(4,'msg_889e3a87053852fa8f25bcd6ca98b66b','email','given up','given up:1',1799096942184,'local',1,NULL);
-INSERT INTO unstuck_outbox VALUES(5,'msg_498b907a7d12d2a21a27d7c04a490dce','email','ord_1','ord_1:1',1799096942626,'local',1,NULL);
-INSERT INTO unstuck_outbox VALUES(6,'msg_20da924406407bb659fd94721e0d4a29','email','ord_1','ord_1:2',1799096942626,'local',1,NULL);
-INSERT INTO unstuck_outbox VALUES(7,'msg_9d30e33738faf94011eecfc624ef1c4a','nobody.listens','k','k:1',1799096942768,'local',1,NULL);
-INSERT INTO unstuck_outbox VALUES(8,'msg_ea1ee900eeb5d48fad142533192a73d6','order.noted','ord_2','ord_2:1',1799096946190,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(1,'jobs:a','jobs',NULL,'',1799099669756,'jobs',2,'{"row":{"id":"a","stage":"failed","status":"dead","created_at":null,"done_at":null,"next_attempt_at":null,"attempts":5,"error":null,"topic":null,"ordering_key":null,"amount":null,"currency":null,"payment_id":null},"since":"2027-01-04T21:54:29.756Z","deleted":false,"unreadable":null,"sending":"retry","handed_back":false}');
+INSERT INTO unstuck_outbox VALUES(2,'msg_463f5c5bc2bbd59420cae99fc783afb4','order.paid','ord_1','{"order_id":"ord_1","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}',1799099670031,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(3,'msg_c5a6fe6097c8934e8a97acc2e4bcd4de','order.paid','ord_2','{"order_id":"ord_2","flow":"default","customer_email":"ana@example.com","amount":4200,"currency":"usd"}',1799099670225,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(4,'msg_92b6d384ee2a8a47f42367ab0b6752b5','email','given up','given up:1',1799099670939,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(5,'msg_3789eddd5ce5a19e38977490d1957858','email','ord_1','ord_1:1',1799099671072,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(6,'msg_79a2ced3f6cb88d7e80b578a35d31076','email','ord_1','ord_1:2',1799099671072,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(7,'msg_198b611c9734cd2e5cbf004a2431617b','nobody.listens','k','k:1',1799099671131,'local',1,NULL);
+INSERT INTO unstuck_outbox VALUES(8,'msg_62f51a98386415b67051b0ec931ed572','order.noted','ord_2','ord_2:1',1799099675296,'local',1,NULL);
 CREATE TABLE unstuck_arrivals (
     message_id   INTEGER PRIMARY KEY,
     topic        TEXT NOT NULL,
@@ -279,9 +279,9 @@ CREATE TABLE unstuck_destinations (
     older_position  BIGINT NOT NULL,
     older_sent      BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO unstuck_destinations VALUES('invoicing',17592186044416,17592186044418,0,2,0,NULL,NULL,0,0,NULL,0,1,1799096940260,1799096945403,17592186044418,2,1799096940260,17592186044416,0);
-INSERT INTO unstuck_destinations VALUES('mailer',35184372088832,35184372088835,2,0,0,NULL,NULL,0,0,NULL,1,1,1799096940260,1799096945403,35184372088835,0,1799096940260,35184372088832,0);
-INSERT INTO unstuck_destinations VALUES('jobs (attached)',52776558133248,52776558133249,1,0,0,NULL,NULL,0,0,NULL,0,1,1799096940265,1799096945403,52776558133249,0,1799096940265,52776558133248,0);
+INSERT INTO unstuck_destinations VALUES('invoicing',17592186044416,17592186044418,0,2,0,NULL,NULL,0,0,NULL,0,1,1799099669664,1799099674752,17592186044418,2,1799099669664,17592186044416,0);
+INSERT INTO unstuck_destinations VALUES('mailer',35184372088832,35184372088835,2,0,0,NULL,NULL,0,0,NULL,1,1,1799099669665,1799099674752,35184372088835,0,1799099669665,35184372088832,0);
+INSERT INTO unstuck_destinations VALUES('jobs (attached)',52776558133248,52776558133249,1,0,0,NULL,NULL,0,0,NULL,0,1,1799099669671,1799099674752,52776558133249,0,1799099669671,52776558133248,0);
 CREATE TABLE unstuck_deliveries (
     position        INTEGER PRIMARY KEY,
     message_id      BIGINT NOT NULL,
@@ -298,8 +298,8 @@ CREATE TABLE unstuck_deliveries (
     last_error      TEXT,
     cause           TEXT
 );
-INSERT INTO unstuck_deliveries VALUES(35184372088832,4,'mailer',1184849456836932301,10,'failed',NULL,NULL,1,1799096942228,'HTTP 422 Unprocessable Entity','HTTP 422 Unprocessable Entity');
-INSERT INTO unstuck_deliveries VALUES(35184372088833,5,'mailer',2428199872574608910,7,'stuck',35184372088833,NULL,1,1799096942692,'HTTP 422 Unprocessable Entity','HTTP 422 Unprocessable Entity');
+INSERT INTO unstuck_deliveries VALUES(35184372088832,4,'mailer',1184849456836932301,10,'failed',NULL,NULL,1,1799099670987,'HTTP 422 Unprocessable Entity','HTTP 422 Unprocessable Entity');
+INSERT INTO unstuck_deliveries VALUES(35184372088833,5,'mailer',2428199872574608910,7,'stuck',35184372088833,NULL,1,1799099671111,'HTTP 422 Unprocessable Entity','HTTP 422 Unprocessable Entity');
 INSERT INTO unstuck_deliveries VALUES(35184372088834,6,'mailer',2428199872574608910,7,'held',35184372088834,NULL,0,NULL,NULL,NULL);
 INSERT INTO unstuck_deliveries VALUES(52776558133248,1,'jobs (attached)',0,0,'stuck',NULL,NULL,5,NULL,'Its source gives no error','Its source gives no error');
 CREATE TABLE unstuck_receipts (
@@ -309,8 +309,8 @@ CREATE TABLE unstuck_receipts (
     attempts    BIGINT NOT NULL,
     PRIMARY KEY (message_id, destination)
 ) WITHOUT ROWID;
-INSERT INTO unstuck_receipts VALUES(2,'invoicing',1799096940681,1);
-INSERT INTO unstuck_receipts VALUES(3,'invoicing',1799096940940,1);
+INSERT INTO unstuck_receipts VALUES(2,'invoicing',1799099670108,1);
+INSERT INTO unstuck_receipts VALUES(3,'invoicing',1799099670275,1);
 CREATE TABLE unstuck_delivery_failures (
     message_id  BIGINT NOT NULL,
     destination TEXT NOT NULL,
@@ -320,8 +320,8 @@ CREATE TABLE unstuck_delivery_failures (
     at          BIGINT NOT NULL,
     PRIMARY KEY (message_id, destination, slot)
 );
-INSERT INTO unstuck_delivery_failures VALUES(4,'mailer',1,1,'HTTP 422 Unprocessable Entity',1799096942231);
-INSERT INTO unstuck_delivery_failures VALUES(5,'mailer',1,1,'HTTP 422 Unprocessable Entity',1799096942693);
+INSERT INTO unstuck_delivery_failures VALUES(4,'mailer',1,1,'HTTP 422 Unprocessable Entity',1799099670991);
+INSERT INTO unstuck_delivery_failures VALUES(5,'mailer',1,1,'HTTP 422 Unprocessable Entity',1799099671112);
 CREATE TABLE unstuck_activities (
     name         TEXT PRIMARY KEY,
     version      BIGINT NOT NULL DEFAULT 1,
@@ -372,8 +372,8 @@ CREATE TABLE unstuck_runs (
     limit_at      BIGINT,
     ended_at      BIGINT
 , mirror TEXT);
-INSERT INTO unstuck_runs VALUES(1,'local',NULL,'rates',1799096941694,1,NULL,'succeeded',3,NULL,NULL,'action',1,1,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1799096941694,1799096941766,1799100541766,1799096941821,NULL);
-INSERT INTO unstuck_runs VALUES(2,'local',NULL,'books',1799096942011,1,NULL,'failed',3,'Attempt 1 failed: HTTP 422 Unprocessable Entity','Attempt # failed: HTTP 422 Unprocessable Entity','action',1,1,1,0,1799096942146,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1799096942011,1799096942110,1799100542110,1799096942146,NULL);
+INSERT INTO unstuck_runs VALUES(1,'local',NULL,'rates',1799099670760,1,NULL,'succeeded',3,NULL,NULL,'action',1,1,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1799099670760,1799099670803,1799103270803,1799099670822,NULL);
+INSERT INTO unstuck_runs VALUES(2,'local',NULL,'books',1799099670853,1,NULL,'failed',3,'Attempt 1 failed: HTTP 422 Unprocessable Entity','Attempt # failed: HTTP 422 Unprocessable Entity','action',1,1,1,0,1799099670901,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1799099670853,1799099670888,1799103270888,1799099670901,NULL);
 CREATE TABLE unstuck_run_steps (
     run_id         BIGINT NOT NULL,
     number         BIGINT NOT NULL,
@@ -392,13 +392,13 @@ CREATE TABLE unstuck_run_steps (
     job            TEXT,
     PRIMARY KEY (run_id, number)
 );
-INSERT INTO unstuck_run_steps VALUES(1,1,'action',1,'agent test',1799096941766,1799096941821,'done','','',NULL,NULL,NULL);
-INSERT INTO unstuck_run_steps VALUES(2,1,'action',1,'agent test',1799096942110,1799096942146,'failed','HTTP 422 Unprocessable Entity','',NULL,NULL,NULL);
+INSERT INTO unstuck_run_steps VALUES(1,1,'action',1,'agent test',1799099670803,1799099670822,'done','','',NULL,NULL,NULL);
+INSERT INTO unstuck_run_steps VALUES(2,1,'action',1,'agent test',1799099670888,1799099670901,'failed','HTTP 422 Unprocessable Entity','',NULL,NULL,NULL);
 CREATE TABLE unstuck_ledger (
     id    BIGINT PRIMARY KEY,
     state TEXT NOT NULL
 );
-INSERT INTO unstuck_ledger VALUES(1,'{"account":"acct_t439jNQ0xiFcBMSLPZcK3Jmb","live":false,"metadata_key":"order_id","listing":null,"listed_from":"2026-12-05T21:09:00.554Z","newest_event":"2027-01-04T21:09:01Z","feed_pass":null,"swept_at":"2027-01-04T21:09:05.987Z","budget":{"per_month":10000000,"total_reads":38,"owed":17.15889351851852,"owed_at":"2027-01-04T21:09:06.023Z"},"trouble":null,"foreign_key":null,"deaf_agent":null,"sent_live_refund":false,"matching_is_broken":false,"unmatched_before":null}');
+INSERT INTO unstuck_ledger VALUES(1,'{"account":"acct_T85W76SHFtRPNppXiSucPZSE","live":false,"metadata_key":"order_id","listing":null,"listed_from":"2026-12-05T21:54:29.887Z","newest_event":"2027-01-04T21:54:30Z","feed_pass":null,"swept_at":"2027-01-04T21:54:35.210Z","budget":{"per_month":10000000,"total_reads":38,"owed":17.938161265432104,"owed_at":"2027-01-04T21:54:35.217Z"},"trouble":null,"foreign_key":null,"deaf_agent":null,"sent_live_refund":false,"matching_is_broken":false,"unmatched_before":null}');
 CREATE TABLE unstuck_payments (
     id            TEXT PRIMARY KEY,
     source        TEXT NOT NULL,
@@ -426,61 +426,61 @@ CREATE TABLE unstuck_payments (
     refund_due_at BIGINT,
     record        TEXT NOT NULL
 );
-INSERT INTO unstuck_payments VALUES('ch_EKLfwKZOPgj7f0yWC5BhllLT','stripe','captured',2,NULL,1799096700000,30000,30000,'usd','pi_iL4MymHeKV9bVw1RqRm2eM7R',NULL,NULL,NULL,NULL,0,'ben@example.com',NULL,NULL,'0f0647246e73b483','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_EKLfwKZOPgj7f0yWC5BhllLT","intent":"pi_iL4MymHeKV9bVw1RqRm2eM7R","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:05:00Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"extra","twin":{"id":"ch_KBnUcSLGvQ8iHfK8zJghCZWC","basis":"paired_by_hand"},"related":["ch_KBnUcSLGvQ8iHfK8zJghCZWC"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":2,"read_at":"2027-01-04T21:09:00.617Z"}');
-INSERT INTO unstuck_payments VALUES('ch_KBnUcSLGvQ8iHfK8zJghCZWC','stripe','captured',3,NULL,1799096640000,30000,30000,'usd','pi_KgsCVh1aEava3DrhQ9bNb7XL',NULL,NULL,NULL,NULL,0,'ben@example.com',NULL,NULL,'0f0647246e73b483','4242',NULL,1799097540000,NULL,'{"charge":{"id":"ch_KBnUcSLGvQ8iHfK8zJghCZWC","intent":"pi_KgsCVh1aEava3DrhQ9bNb7XL","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:04:00Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"keeper","twin":null,"related":["ch_EKLfwKZOPgj7f0yWC5BhllLT"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":3,"read_at":"2027-01-04T21:09:00.617Z"}');
-INSERT INTO unstuck_payments VALUES('ch_ljJ4eeWllwlBvm7pEYT3M9zF','stripe','refunded',4,NULL,1799096880000,4200,0,'usd','pi_AhKqJZOujlvRhsR3GeTbCHJX',NULL,'ord_1',NULL,'ord_1',1,'ana@example.com','ana ruiz',NULL,'cc635fc620f40c46','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_ljJ4eeWllwlBvm7pEYT3M9zF","intent":"pi_AhKqJZOujlvRhsR3GeTbCHJX","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":4200,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:08:00Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[{"id":"re_A4Y5AVGWRKkOPDJ15iwlGhPW","amount":4200,"status":"succeeded","created":"2027-01-04T21:09:01Z","reason":null,"asked_by":"f91997171ed04c419d3947e841497c1b"}]},"standing":{"order_id":"ord_1","role":"extra","twin":{"id":"ch_nUtAtVu4e9ElwP0SMA1X0IIs","basis":"same_order"},"related":["ch_nUtAtVu4e9ElwP0SMA1X0IIs"],"obstacle":null,"order_is_short":false},"refund":{"id":"f91997171ed04c419d3947e841497c1b","purpose":"Duplicate","stage":"Succeeded","amount":4200,"command_id":1,"asked_at":"2027-01-04T21:09:01.067Z","due_at":"2027-01-04T21:09:01.298Z","attempts":1,"refusals":0,"sending":{"key":"unstuck-pair-a4345f0c0cfecab297bcba7370327f995e632cf8db69315b8b3a1d41134bda3d-0-0","as_duplicate":true,"since":"2027-01-04T21:09:01.243Z"},"provider_id":"re_A4Y5AVGWRKkOPDJ15iwlGhPW","note":"Refunded $42.00"},"history":[],"version":4,"read_at":"2027-01-04T21:09:01.466Z"}');
-INSERT INTO unstuck_payments VALUES('ch_nUtAtVu4e9ElwP0SMA1X0IIs','stripe','captured',1,NULL,1799096760000,4200,4200,'usd','pi_SRKNqYSEdKny8pWnRXjTXRvN',NULL,'ord_1',NULL,'ord_1',1,'ana@example.com','ana ruiz',NULL,'cc635fc620f40c46','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_nUtAtVu4e9ElwP0SMA1X0IIs","intent":"pi_SRKNqYSEdKny8pWnRXjTXRvN","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:06:00Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_1","role":"keeper","twin":null,"related":["ch_ljJ4eeWllwlBvm7pEYT3M9zF"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:09:01.191Z"}');
-INSERT INTO unstuck_payments VALUES('ch_wQwOm5N3YGe7J6YtHz4tghSo','stripe','captured',1,NULL,1799096940000,4200,4200,'usd','pi_xWj9pwopG08eeqDsv7i7VPFE','cs_test_0SWKyegn7whbRTjWnnM2VulI','ord_2',NULL,'ord_2',1,'cy@example.com','ana ruiz',NULL,'850eabf172a99649','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_wQwOm5N3YGe7J6YtHz4tghSo","intent":"pi_xWj9pwopG08eeqDsv7i7VPFE","session":"cs_test_0SWKyegn7whbRTjWnnM2VulI","order_ref":"ord_2","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:09:00Z","email":"cy@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"850eabf172a99649","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_2","role":"pays","twin":null,"related":[],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:09:00.908Z"}');
+INSERT INTO unstuck_payments VALUES('ch_RbXGwYdsC33ApLoHKErIk3cD','stripe','captured',2,NULL,1799099429000,30000,30000,'usd','pi_2wVrci7MujgudLFZtJ7dbniz',NULL,NULL,NULL,NULL,0,'ben@example.com',NULL,NULL,'0f0647246e73b483','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_RbXGwYdsC33ApLoHKErIk3cD","intent":"pi_2wVrci7MujgudLFZtJ7dbniz","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:50:29Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"extra","twin":{"id":"ch_hhpMkp59lotTlIsCW7EWMJUT","basis":"paired_by_hand"},"related":["ch_hhpMkp59lotTlIsCW7EWMJUT"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":2,"read_at":"2027-01-04T21:54:29.980Z"}');
+INSERT INTO unstuck_payments VALUES('ch_hhpMkp59lotTlIsCW7EWMJUT','stripe','captured',3,NULL,1799099369000,30000,30000,'usd','pi_lLprWhoVEfRaGG9KmNer4eEI',NULL,NULL,NULL,NULL,0,'ben@example.com',NULL,NULL,'0f0647246e73b483','4242',NULL,1799100269000,NULL,'{"charge":{"id":"ch_hhpMkp59lotTlIsCW7EWMJUT","intent":"pi_lLprWhoVEfRaGG9KmNer4eEI","session":null,"order_ref":null,"client_ref":null,"status":"Captured","amount":30000,"captured":30000,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:49:29Z","email":"ben@example.com","name":null,"customer":null,"fingerprint":"0f0647246e73b483","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":null,"role":"keeper","twin":null,"related":["ch_RbXGwYdsC33ApLoHKErIk3cD"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":3,"read_at":"2027-01-04T21:54:29.980Z"}');
+INSERT INTO unstuck_payments VALUES('ch_rA5jXkKqUp3d3rXepsj7lNkj','stripe','refunded',4,NULL,1799099609000,4200,0,'usd','pi_WDAyxRj2VHWPosT5O87TkJkX',NULL,'ord_1',NULL,'ord_1',1,'ana@example.com','ana ruiz',NULL,'cc635fc620f40c46','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_rA5jXkKqUp3d3rXepsj7lNkj","intent":"pi_WDAyxRj2VHWPosT5O87TkJkX","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":4200,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:53:29Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[{"id":"re_6PQaBQD0Wj9yhlivUZUyMIXx","amount":4200,"status":"succeeded","created":"2027-01-04T21:54:30Z","reason":null,"asked_by":"7d25ac6c10c9433e8cc5ce8ae4104a3e"}]},"standing":{"order_id":"ord_1","role":"extra","twin":{"id":"ch_rWUjxiGv9vm1wIk0p2JTVLiz","basis":"same_order"},"related":["ch_rWUjxiGv9vm1wIk0p2JTVLiz"],"obstacle":null,"order_is_short":false},"refund":{"id":"7d25ac6c10c9433e8cc5ce8ae4104a3e","purpose":"Duplicate","stage":"Succeeded","amount":4200,"command_id":1,"asked_at":"2027-01-04T21:54:30.344Z","due_at":"2027-01-04T21:54:30.493Z","attempts":1,"refusals":0,"sending":{"key":"unstuck-pair-e8c11ef52154d5cbb4b92be1f60ae9d3f705a266e4a0db886a543ca2560a5a08-0-0","as_duplicate":true,"since":"2027-01-04T21:54:30.449Z"},"provider_id":"re_6PQaBQD0Wj9yhlivUZUyMIXx","note":"Refunded $42.00"},"history":[],"version":4,"read_at":"2027-01-04T21:54:30.531Z"}');
+INSERT INTO unstuck_payments VALUES('ch_rWUjxiGv9vm1wIk0p2JTVLiz','stripe','captured',1,NULL,1799099489000,4200,4200,'usd','pi_2w5Y9E0YE2IXPaRvpnupMAV6',NULL,'ord_1',NULL,'ord_1',1,'ana@example.com','ana ruiz',NULL,'cc635fc620f40c46','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_rWUjxiGv9vm1wIk0p2JTVLiz","intent":"pi_2w5Y9E0YE2IXPaRvpnupMAV6","session":null,"order_ref":"ord_1","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:51:29Z","email":"ana@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"cc635fc620f40c46","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_1","role":"keeper","twin":null,"related":["ch_rA5jXkKqUp3d3rXepsj7lNkj"],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:54:30.427Z"}');
+INSERT INTO unstuck_payments VALUES('ch_b3vt3sEQXuQTHM4CJf42ZZJR','stripe','captured',1,NULL,1799099670000,4200,4200,'usd','pi_gmv6qzcqM2KcsJC5s38OO2od','cs_test_ua9fFMVysCV6ulIOmMNVLSf5','ord_2',NULL,'ord_2',1,'cy@example.com','ana ruiz',NULL,'850eabf172a99649','4242',NULL,NULL,NULL,'{"charge":{"id":"ch_b3vt3sEQXuQTHM4CJf42ZZJR","intent":"pi_gmv6qzcqM2KcsJC5s38OO2od","session":"cs_test_ua9fFMVysCV6ulIOmMNVLSf5","order_ref":"ord_2","client_ref":null,"status":"Captured","amount":4200,"captured":4200,"refunded":0,"currency":"usd","disputed":false,"renewal":false,"live":false,"created":"2027-01-04T21:54:30Z","email":"cy@example.com","name":"Ana Ruiz","customer":null,"fingerprint":"850eabf172a99649","brand":"visa","last4":"4242","wallet_last4":null,"decline":null,"refunds":[]},"standing":{"order_id":"ord_2","role":"pays","twin":null,"related":[],"obstacle":null,"order_is_short":false},"refund":null,"history":[],"version":1,"read_at":"2027-01-04T21:54:30.273Z"}');
 CREATE TABLE unstuck_payment_words (
     word       TEXT NOT NULL,
     payment_id TEXT NOT NULL,
     PRIMARY KEY (word, payment_id)
 ) WITHOUT ROWID;
-INSERT INTO unstuck_payment_words VALUES('ben','ch_EKLfwKZOPgj7f0yWC5BhllLT');
-INSERT INTO unstuck_payment_words VALUES('com','ch_EKLfwKZOPgj7f0yWC5BhllLT');
-INSERT INTO unstuck_payment_words VALUES('example','ch_EKLfwKZOPgj7f0yWC5BhllLT');
-INSERT INTO unstuck_payment_words VALUES('ben','ch_KBnUcSLGvQ8iHfK8zJghCZWC');
-INSERT INTO unstuck_payment_words VALUES('com','ch_KBnUcSLGvQ8iHfK8zJghCZWC');
-INSERT INTO unstuck_payment_words VALUES('example','ch_KBnUcSLGvQ8iHfK8zJghCZWC');
-INSERT INTO unstuck_payment_words VALUES('ana','ch_ljJ4eeWllwlBvm7pEYT3M9zF');
-INSERT INTO unstuck_payment_words VALUES('com','ch_ljJ4eeWllwlBvm7pEYT3M9zF');
-INSERT INTO unstuck_payment_words VALUES('example','ch_ljJ4eeWllwlBvm7pEYT3M9zF');
-INSERT INTO unstuck_payment_words VALUES('ruiz','ch_ljJ4eeWllwlBvm7pEYT3M9zF');
-INSERT INTO unstuck_payment_words VALUES('ana','ch_nUtAtVu4e9ElwP0SMA1X0IIs');
-INSERT INTO unstuck_payment_words VALUES('com','ch_nUtAtVu4e9ElwP0SMA1X0IIs');
-INSERT INTO unstuck_payment_words VALUES('example','ch_nUtAtVu4e9ElwP0SMA1X0IIs');
-INSERT INTO unstuck_payment_words VALUES('ruiz','ch_nUtAtVu4e9ElwP0SMA1X0IIs');
-INSERT INTO unstuck_payment_words VALUES('ana','ch_wQwOm5N3YGe7J6YtHz4tghSo');
-INSERT INTO unstuck_payment_words VALUES('com','ch_wQwOm5N3YGe7J6YtHz4tghSo');
-INSERT INTO unstuck_payment_words VALUES('cy','ch_wQwOm5N3YGe7J6YtHz4tghSo');
-INSERT INTO unstuck_payment_words VALUES('example','ch_wQwOm5N3YGe7J6YtHz4tghSo');
-INSERT INTO unstuck_payment_words VALUES('ruiz','ch_wQwOm5N3YGe7J6YtHz4tghSo');
+INSERT INTO unstuck_payment_words VALUES('ben','ch_RbXGwYdsC33ApLoHKErIk3cD');
+INSERT INTO unstuck_payment_words VALUES('com','ch_RbXGwYdsC33ApLoHKErIk3cD');
+INSERT INTO unstuck_payment_words VALUES('example','ch_RbXGwYdsC33ApLoHKErIk3cD');
+INSERT INTO unstuck_payment_words VALUES('ana','ch_b3vt3sEQXuQTHM4CJf42ZZJR');
+INSERT INTO unstuck_payment_words VALUES('com','ch_b3vt3sEQXuQTHM4CJf42ZZJR');
+INSERT INTO unstuck_payment_words VALUES('cy','ch_b3vt3sEQXuQTHM4CJf42ZZJR');
+INSERT INTO unstuck_payment_words VALUES('example','ch_b3vt3sEQXuQTHM4CJf42ZZJR');
+INSERT INTO unstuck_payment_words VALUES('ruiz','ch_b3vt3sEQXuQTHM4CJf42ZZJR');
+INSERT INTO unstuck_payment_words VALUES('ben','ch_hhpMkp59lotTlIsCW7EWMJUT');
+INSERT INTO unstuck_payment_words VALUES('com','ch_hhpMkp59lotTlIsCW7EWMJUT');
+INSERT INTO unstuck_payment_words VALUES('example','ch_hhpMkp59lotTlIsCW7EWMJUT');
+INSERT INTO unstuck_payment_words VALUES('ana','ch_rA5jXkKqUp3d3rXepsj7lNkj');
+INSERT INTO unstuck_payment_words VALUES('com','ch_rA5jXkKqUp3d3rXepsj7lNkj');
+INSERT INTO unstuck_payment_words VALUES('example','ch_rA5jXkKqUp3d3rXepsj7lNkj');
+INSERT INTO unstuck_payment_words VALUES('ruiz','ch_rA5jXkKqUp3d3rXepsj7lNkj');
+INSERT INTO unstuck_payment_words VALUES('ana','ch_rWUjxiGv9vm1wIk0p2JTVLiz');
+INSERT INTO unstuck_payment_words VALUES('com','ch_rWUjxiGv9vm1wIk0p2JTVLiz');
+INSERT INTO unstuck_payment_words VALUES('example','ch_rWUjxiGv9vm1wIk0p2JTVLiz');
+INSERT INTO unstuck_payment_words VALUES('ruiz','ch_rWUjxiGv9vm1wIk0p2JTVLiz');
 CREATE TABLE unstuck_checkouts (
     intent     TEXT PRIMARY KEY,
     session    TEXT NOT NULL,
     order_ref  TEXT,
     client_ref TEXT
 );
-INSERT INTO unstuck_checkouts VALUES('pi_xWj9pwopG08eeqDsv7i7VPFE','cs_test_0SWKyegn7whbRTjWnnM2VulI','ord_2',NULL);
+INSERT INTO unstuck_checkouts VALUES('pi_gmv6qzcqM2KcsJC5s38OO2od','cs_test_ua9fFMVysCV6ulIOmMNVLSf5','ord_2',NULL);
 CREATE TABLE unstuck_provider_events (
     id      TEXT PRIMARY KEY,
     seen_at BIGINT NOT NULL
 );
-INSERT INTO unstuck_provider_events VALUES('evt_LwNY397tRcDz1TxqECB9xLyf',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_9vc3UFSioXqIv9hbvPxcJP1d',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_mvsDvo7Ere1iZCWEXrjEwG4z',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_HKapxiAsQEL1XhxY4nfgOUez',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_6LPiVqc8O3rEc7YOVeg1zN2M',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_5MK3D8ljoZiz6ful2B28qal3',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_9p1N8DLnY1j9Vng4pKrt7LhP',1799096940792);
-INSERT INTO unstuck_provider_events VALUES('evt_v5g0ztYLTiotCuL04ITbtaRz',1799096941451);
-INSERT INTO unstuck_provider_events VALUES('evt_Mxg2hKrP0r0jzMAFl49UhQv7',1799096941451);
+INSERT INTO unstuck_provider_events VALUES('evt_5XUt1evUmDBr08FCpHLru8av',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_P2ZwS6Xe3QOiM1ckz70wQcog',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_snS7FQU6PRVvppQDrPlXQCbc',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_aVYQL82gqNuydbIKsWDsLssV',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_Ynb617nAWunD8hO4bGhAUxnn',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_3CT5vucBhGqMmy2oZmABdngQ',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_WREcG4eEk5Obbme6kXoFwTkR',1799099670126);
+INSERT INTO unstuck_provider_events VALUES('evt_9MscGmOtJVlcjKrMaXQ0lM9m',1799099670517);
+INSERT INTO unstuck_provider_events VALUES('evt_uIC1FiETRIxwzbV4YD1bktkL',1799099670517);
 CREATE TABLE unstuck_rereads (
     reference  TEXT PRIMARY KEY,
     asked_at   BIGINT NOT NULL,
     command_id BIGINT
 );
-INSERT INTO unstuck_rereads VALUES('ch_KBnUcSLGvQ8iHfK8zJghCZWC',1799096946247,8);
+INSERT INTO unstuck_rereads VALUES('ch_hhpMkp59lotTlIsCW7EWMJUT',1799099675343,8);
 CREATE TABLE unstuck_orders (
     id             TEXT NOT NULL PRIMARY KEY
         CONSTRAINT order_id_has_1_to_200_characters CHECK (length(id) BETWEEN 1 AND 200),
@@ -504,9 +504,9 @@ CREATE TABLE unstuck_orders (
     review_at      INTEGER,
     progress       TEXT NOT NULL DEFAULT '{}'
 ) STRICT;
-INSERT INTO unstuck_orders VALUES('ord_1','ana@example.com',4200,'usd','default',NULL,1799096940227,'local',NULL,'paid',3,NULL,5,NULL,NULL,NULL,'{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:09:00.639Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799096940639,"good","Paid: Stripe has $42.00."]]}');
-INSERT INTO unstuck_orders VALUES('shop:1',NULL,100,'usd','(shop)',NULL,1799096940224,'shop','1','open',1,NULL,5,NULL,1799097840224,NULL,'{"waits_for":"Nothing","step":"","done":[],"moved_at":null,"why":"It waits for the customer to pay.","check":{"round":1,"asked_at":"2027-01-04T21:09:00.591Z","repeats":0,"command_id":null,"closing":null,"coverage":null},"mirror":{"row":{"id":"1","stage":"open","status":"pending","created_at":"2027-01-04T21:09:00.224Z","done_at":null,"next_attempt_at":null,"attempts":0,"error":null,"topic":null,"ordering_key":null,"amount":100,"currency":"usd","payment_id":null},"since":"2027-01-04T21:09:00.224Z","deleted":false,"unreadable":null,"sending":null,"handed_back":false},"history":[[1799096940538,"busy","In shop, it is pending."]]}');
-INSERT INTO unstuck_orders VALUES('ord_2','ana@example.com',4200,'usd','default',NULL,1799096940706,'local',NULL,'paid',2,NULL,1,NULL,NULL,NULL,'{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:09:00.895Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799096940895,"good","Paid: Stripe has $42.00."]]}');
+INSERT INTO unstuck_orders VALUES('ord_1','ana@example.com',4200,'usd','default',NULL,1799099669636,'local',NULL,'paid',3,NULL,4,NULL,NULL,NULL,'{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:54:30.030Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799099670030,"good","Paid: Stripe has $42.00."]]}');
+INSERT INTO unstuck_orders VALUES('shop:1',NULL,100,'usd','(shop)',NULL,1799099669630,'shop','1','open',1,NULL,9,NULL,1799100569630,NULL,'{"waits_for":"Nothing","step":"","done":[],"moved_at":null,"why":"It waits for the customer to pay.","check":{"round":1,"asked_at":"2027-01-04T21:54:29.952Z","repeats":0,"command_id":null,"closing":null,"coverage":null},"mirror":{"row":{"id":"1","stage":"open","status":"pending","created_at":"2027-01-04T21:54:29.630Z","done_at":null,"next_attempt_at":null,"attempts":0,"error":null,"topic":null,"ordering_key":null,"amount":100,"currency":"usd","payment_id":null},"since":"2027-01-04T21:54:29.630Z","deleted":false,"unreadable":null,"sending":null,"handed_back":false},"history":[[1799099669867,"busy","In shop, it is pending."]]}');
+INSERT INTO unstuck_orders VALUES('ord_2','ana@example.com',4200,'usd','default',NULL,1799099670068,'local',NULL,'paid',2,NULL,3,NULL,NULL,NULL,'{"waits_for":"Nothing","step":"","done":["payment"],"moved_at":"2027-01-04T21:54:30.223Z","money":{"outstanding":"$42.00","amounts":[[4200,"usd"]],"processing":false,"ever_captured":true},"counted_as_paid":true,"history":[[1799099670223,"good","Paid: Stripe has $42.00."]]}');
 CREATE TABLE unstuck_findings (
     id         INTEGER PRIMARY KEY,
     key        TEXT NOT NULL UNIQUE,
@@ -523,8 +523,8 @@ CREATE TABLE unstuck_findings (
     found_at   BIGINT NOT NULL,
     closed_at  BIGINT
 );
-INSERT INTO unstuck_findings VALUES(1,'charged_twice:ch_ljJ4eeWllwlBvm7pEYT3M9zF','charged_twice','resolved',3,'ana@example.com was charged $42.00 twice for order ord_1, 2 minutes apart.','Refund the extra $42.00.','ch_ljJ4eeWllwlBvm7pEYT3M9zF','ch_nUtAtVu4e9ElwP0SMA1X0IIs','ord_1',4200,'usd',1799096940642,1799096941426);
-INSERT INTO unstuck_findings VALUES(2,'charged_twice:ch_EKLfwKZOPgj7f0yWC5BhllLT','charged_twice','open',1,'ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed.','Refund the extra $300.00.','ch_EKLfwKZOPgj7f0yWC5BhllLT','ch_KBnUcSLGvQ8iHfK8zJghCZWC',NULL,30000,'usd',1799096941577,NULL);
+INSERT INTO unstuck_findings VALUES(1,'charged_twice:ch_rA5jXkKqUp3d3rXepsj7lNkj','charged_twice','resolved',3,'ana@example.com was charged $42.00 twice for order ord_1, 2 minutes apart.','Refund the extra $42.00.','ch_rA5jXkKqUp3d3rXepsj7lNkj','ch_rWUjxiGv9vm1wIk0p2JTVLiz','ord_1',4200,'usd',1799099670059,1799099670579);
+INSERT INTO unstuck_findings VALUES(2,'charged_twice:ch_RbXGwYdsC33ApLoHKErIk3cD','charged_twice','open',1,'ben@example.com was charged a second time, $300.00, for one purchase, as support has confirmed.','Refund the extra $300.00.','ch_RbXGwYdsC33ApLoHKErIk3cD','ch_hhpMkp59lotTlIsCW7EWMJUT',NULL,30000,'usd',1799099670739,NULL);
 CREATE TABLE unstuck_pairs (
     first     TEXT NOT NULL,
     second    TEXT NOT NULL,
@@ -533,14 +533,14 @@ CREATE TABLE unstuck_pairs (
     judged_at BIGINT NOT NULL,
     PRIMARY KEY (first, second)
 );
-INSERT INTO unstuck_pairs VALUES('ch_EKLfwKZOPgj7f0yWC5BhllLT','ch_KBnUcSLGvQ8iHfK8zJghCZWC',1,2,1799096941556);
+INSERT INTO unstuck_pairs VALUES('ch_RbXGwYdsC33ApLoHKErIk3cD','ch_hhpMkp59lotTlIsCW7EWMJUT',1,2,1799099670733);
 CREATE TABLE unstuck_lookups (
     text        TEXT PRIMARY KEY,
     asked_at    BIGINT NOT NULL,
     answered_at BIGINT,
     failure     TEXT
 );
-INSERT INTO unstuck_lookups VALUES('ana@example.com',1799096946267,NULL,NULL);
+INSERT INTO unstuck_lookups VALUES('ana@example.com',1799099675348,NULL,NULL);
 CREATE TABLE unstuck_sources (
     name          TEXT PRIMARY KEY,
     kind          TEXT NOT NULL,
@@ -568,8 +568,8 @@ CREATE TABLE unstuck_sources (
     -- The rows that are overdue while none leaves.
     stalled       BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO unstuck_sources VALUES('jobs','messages','6fca510cf135cb68e84e41f7aefea171',1799096940265,1799096945637,NULL,1799096995686,NULL,NULL,NULL,1799096940601,0,0,1,NULL,1799096940265,0,0);
-INSERT INTO unstuck_sources VALUES('shop','orders','6b1e9d258ce5424f02bb180ff368fac0',1799096940265,1799096945612,NULL,1799096995696,NULL,NULL,NULL,1799096940579,0,0,1,NULL,1799096940265,0,0);
+INSERT INTO unstuck_sources VALUES('jobs','messages','7d4429d5fdd96d164c05942e2af0e5cb',1799099669671,1799099674975,NULL,1799099724980,NULL,NULL,NULL,1799099669913,0,0,1,NULL,1799099669671,0,0);
+INSERT INTO unstuck_sources VALUES('shop','orders','e2aa04f347b0e941cbab7baf91178ad3',1799099669671,1799099674987,NULL,1799099725025,NULL,NULL,NULL,1799099669918,0,0,1,NULL,1799099669671,0,0);
 CREATE TABLE unstuck_unreadable_rows (
     source TEXT NOT NULL,
     id     TEXT NOT NULL,
@@ -585,8 +585,8 @@ CREATE TABLE unstuck_payment_traces (
     found      BIGINT NOT NULL,
     PRIMARY KEY (payment_id, source)
 );
-INSERT INTO unstuck_payment_traces VALUES('ch_EKLfwKZOPgj7f0yWC5BhllLT','shop','',0);
-INSERT INTO unstuck_payment_traces VALUES('ch_KBnUcSLGvQ8iHfK8zJghCZWC','shop','',0);
+INSERT INTO unstuck_payment_traces VALUES('ch_RbXGwYdsC33ApLoHKErIk3cD','shop','',0);
+INSERT INTO unstuck_payment_traces VALUES('ch_hhpMkp59lotTlIsCW7EWMJUT','shop','',0);
 CREATE TABLE unstuck_write_backs (
     source     TEXT NOT NULL,
     row_id     TEXT NOT NULL,
@@ -601,7 +601,7 @@ CREATE TABLE unstuck_write_backs (
     due_at     BIGINT NOT NULL,
     PRIMARY KEY (source, row_id)
 );
-INSERT INTO unstuck_write_backs VALUES('jobs','a','retry',7,'ef6c5060-f603-4171-b0d9-373f0e1c973d','5be42baa90807e8cf42f722c38df1255',NULL,0,NULL,1799096946215);
+INSERT INTO unstuck_write_backs VALUES('jobs','a','retry',7,'17d8633c-60ed-46bf-aa8b-a86f53cf3445','5be42baa90807e8cf42f722c38df1255',NULL,0,NULL,1799099675319);
 CREATE TABLE unstuck_bulks (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     state      TEXT NOT NULL DEFAULT 'previewed',
@@ -618,15 +618,15 @@ CREATE TABLE unstuck_bulks (
     created_at BIGINT NOT NULL,
     moved_at   BIGINT NOT NULL
 );
-INSERT INTO unstuck_bulks VALUES(1,'done',3,'fail','message','{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_889e3a87053852fa8f25bcd6ca98b66b","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}',1,1,'[]',5,'tester','test',1799096942315,1799096942574);
-INSERT INTO unstuck_bulks VALUES(2,'previewed',1,'fail','message','{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_498b907a7d12d2a21a27d7c04a490dce","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}',0,0,'[]',NULL,NULL,NULL,1799096942756,1799096942756);
+INSERT INTO unstuck_bulks VALUES(1,'done',3,'fail','message','{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_92b6d384ee2a8a47f42367ab0b6752b5","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}',1,1,'[]',5,'tester','test',1799099671036,1799099671067);
+INSERT INTO unstuck_bulks VALUES(2,'previewed',1,'fail','message','{"scope":"state stuck, at mailer","tag":null,"total":1,"steps":1,"dangerous":1,"refunds":[],"left_out":[],"cut":false,"examples":[["msg_3789eddd5ce5a19e38977490d1957858","Gives up on delivering it to mailer, and keeps it here. Later messages with its key go ahead."]]}',0,0,'[]',NULL,NULL,NULL,1799099671126,1799099671126);
 CREATE TABLE unstuck_bulk_steps (
     bulk_id BIGINT NOT NULL,
     number  BIGINT NOT NULL,
     step    TEXT NOT NULL,
     PRIMARY KEY (bulk_id, number)
 );
-INSERT INTO unstuck_bulk_steps VALUES(2,0,'{"together":[[5,["msg_498b907a7d12d2a21a27d7c04a490dce",1,"e474ad26"]]]}');
+INSERT INTO unstuck_bulk_steps VALUES(2,0,'{"together":[[5,["msg_3789eddd5ce5a19e38977490d1957858",1,"e474ad26"]]]}');
 CREATE TABLE unstuck_command_targets (
     kind         TEXT NOT NULL,
     target       TEXT NOT NULL,
@@ -634,7 +634,7 @@ CREATE TABLE unstuck_command_targets (
     command_id   BIGINT NOT NULL,
     PRIMARY KEY (target, kind, seen_version)
 ) WITHOUT ROWID;
-INSERT INTO unstuck_command_targets VALUES('message','msg_889e3a87053852fa8f25bcd6ca98b66b',1,5);
+INSERT INTO unstuck_command_targets VALUES('message','msg_92b6d384ee2a8a47f42367ab0b6752b5',1,5);
 CREATE TABLE unstuck_tallies (
     kind  TEXT NOT NULL,
     state TEXT NOT NULL,
@@ -668,13 +668,13 @@ CREATE TABLE unstuck_health (
     rollup TEXT NOT NULL,
     PRIMARY KEY (period, at)
 ) WITHOUT ROWID;
-INSERT INTO unstuck_health VALUES('day',1799096700000,'{"at":"2027-01-04T21:05:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:00.391Z","last_backlog":0}');
-INSERT INTO unstuck_health VALUES('hour',1799096940000,'{"at":"2027-01-04T21:09:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:00.391Z","last_backlog":0}');
-INSERT INTO unstuck_health VALUES('month',1799092800000,'{"at":"2027-01-04T20:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:00.391Z","last_backlog":0}');
-INSERT INTO unstuck_health VALUES('quarter',1799085600000,'{"at":"2027-01-04T18:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:00.391Z","last_backlog":0}');
-INSERT INTO unstuck_health VALUES('week',1799096400000,'{"at":"2027-01-04T21:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:09:00.391Z","last_backlog":0}');
+INSERT INTO unstuck_health VALUES('day',1799099400000,'{"at":"2027-01-04T21:50:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:29.727Z","last_backlog":0}');
+INSERT INTO unstuck_health VALUES('hour',1799099640000,'{"at":"2027-01-04T21:54:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:29.727Z","last_backlog":0}');
+INSERT INTO unstuck_health VALUES('month',1799092800000,'{"at":"2027-01-04T20:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:29.727Z","last_backlog":0}');
+INSERT INTO unstuck_health VALUES('quarter',1799085600000,'{"at":"2027-01-04T18:00:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:29.727Z","last_backlog":0}');
+INSERT INTO unstuck_health VALUES('week',1799098200000,'{"at":"2027-01-04T21:30:00Z","watched_ms":10000,"delivered":0,"peaks":{"backlog":0,"oldest_seconds":0,"failing_messages":0,"failed_runs":0,"stuck_orders":0,"money_at_risk":[]},"last_at":"2027-01-04T21:54:29.727Z","last_backlog":0}');
 CREATE TABLE unstuck_last_reading (at BIGINT NOT NULL, delivered BIGINT NOT NULL);
-INSERT INTO unstuck_last_reading VALUES(1799096940391,0);
+INSERT INTO unstuck_last_reading VALUES(1799099669727,0);
 CREATE TABLE unstuck_alert_posts (
     channel        TEXT NOT NULL,
     alert_id       BIGINT NOT NULL,
@@ -684,7 +684,7 @@ CREATE TABLE unstuck_alert_posts (
     error          TEXT,
     PRIMARY KEY (channel, alert_id)
 );
-INSERT INTO unstuck_alert_posts VALUES('Slack',1,'open',1799096946273,NULL,NULL);
+INSERT INTO unstuck_alert_posts VALUES('Slack',1,'open',1799099675364,NULL,NULL);
 CREATE TABLE unstuck_tokens (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     digest     TEXT NOT NULL UNIQUE,
@@ -697,7 +697,7 @@ CREATE TABLE unstuck_tokens (
     -- No server gives this token an answer that was read before its last write.
     wrote_at   BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO unstuck_tokens VALUES(1,'873c715c883f6ce6150bbd5e23fe09dbceb3a4d7f4a0b4bc05a8a50cca0ec030','sam','support',1799096946151,'tester',NULL,NULL,0);
+INSERT INTO unstuck_tokens VALUES(1,'aabca9d4fc86b63804e0af42e5b8380178a236fd11f289c8608acba65eba099c','sam','support',1799099675247,'tester',NULL,NULL,0);
 CREATE TABLE unstuck_approvals (
     command_id BIGINT PRIMARY KEY,
     state      TEXT NOT NULL,
@@ -710,7 +710,7 @@ CREATE TABLE unstuck_approvals (
     decided_at BIGINT,
     decided_by TEXT
 );
-INSERT INTO unstuck_approvals VALUES(6,'waiting','{"verb":"compensate","kind":"payment","items":1,"money":[{"amount":30000,"currency":"usd","text":"$300.00"}]}','$300.00 · ben@example.com','Refunds $300.00 to Visa ending 4242 (ben@example.com). The other charge, ch_KBnUcSLGvQ8iHfK8zJghCZWC, stays.','It can refund $300.00, and one person may refund $200.00.',1799100546177,NULL,NULL);
+INSERT INTO unstuck_approvals VALUES(6,'waiting','{"verb":"compensate","kind":"payment","items":1,"money":[{"amount":30000,"currency":"usd","text":"$300.00"}]}','$300.00 · ben@example.com','Refunds $300.00 to Visa ending 4242 (ben@example.com). The other charge, ch_hhpMkp59lotTlIsCW7EWMJUT, stays.','It can refund $300.00, and one person may refund $200.00.',1799103275277,NULL,NULL);
 CREATE TABLE unstuck_idempotency (
     holder      TEXT NOT NULL,
     key_digest  TEXT NOT NULL,
@@ -719,12 +719,12 @@ CREATE TABLE unstuck_idempotency (
     at          BIGINT NOT NULL,
     PRIMARY KEY (holder, key_digest)
 );
-INSERT INTO unstuck_idempotency VALUES('shop','0a','0b','{}',1799096946268);
+INSERT INTO unstuck_idempotency VALUES('shop','0a','0b','{}',1799099675351);
 CREATE TABLE unstuck_erased (
     digest TEXT PRIMARY KEY,
     at     BIGINT NOT NULL
 );
-INSERT INTO unstuck_erased VALUES('0c',1799096946272);
+INSERT INTO unstuck_erased VALUES('0c',1799099675361);
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('unstuck_alerts',7);
 INSERT INTO sqlite_sequence VALUES('unstuck_outbox',9);
