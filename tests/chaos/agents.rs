@@ -113,7 +113,11 @@ impl Agents {
         &self.0[choice % self.0.len()]
     }
 
-    pub fn stop(&self) {
-        self.0.iter().for_each(|agent| _ = agent.kill_all());
+    /// Keeps their turns for good. One that was started again would create its database anew after the clean-up.
+    pub async fn stop(&self) {
+        for agent in &self.0 {
+            std::mem::forget(agent.turn.lock().await);
+            agent.kill_all();
+        }
     }
 }

@@ -55,7 +55,7 @@ async fn campaign(engine: Engine) {
     trading.close().await;
     let calm = Instant::now();
     let verdict = settle(&world).await;
-    world.agents.stop();
+    world.agents.stop().await;
 
     let (total, storm) = (struck.values().sum::<usize>(), calm - started);
     println!(
