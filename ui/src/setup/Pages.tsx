@@ -15,13 +15,20 @@ export function Pages({ page, desk }: { page: Page; desk: Desk }) {
     case "welcome":
       return <Welcome desk={desk} onCancel={desk.open || desk.demo ? close : undefined} />;
     case "attach":
-      return <div className="profile-page"><Stakes /><Wizard newProfile={false} onBack={close} /></div>;
+      return (
+        <div className="profile-page">
+          <Stakes />
+          <Wizard newProfile={false} onBack={close} />
+        </div>
+      );
     case "settings":
       return (
-<div className="profile-page"><Stakes />
-        <Sheet title="Settings" onBack={close}>
-          <SettingsBody />
-        </Sheet></div>
+        <div className="profile-page">
+          <Stakes />
+          <Sheet title="Settings" onBack={close}>
+            <SettingsBody />
+          </Sheet>
+        </div>
       );
   }
 }

@@ -17,7 +17,7 @@ export function OriginFacts({ source, origin }: { source: string; origin: Origin
         <ItemLink kind="source" id={source} />
       </Fact>
       <Fact name="In its admin">
-        {link && /^https?:\/\//.test(link) ? <AdminLink link={link} id={id} />   : null}
+        {link && /^https?:\/\//.test(link) ? <AdminLink link={link} id={id} /> : null}
       </Fact>
       <Fact name="Its own status">{status}</Fact>
     </>

@@ -1,4 +1,3 @@
-
 import { Banner } from "../../app/Banner";
 import { href } from "../../app/route";
 import { useSources } from "./useSources";

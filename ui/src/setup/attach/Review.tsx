@@ -260,10 +260,12 @@ function ScopeQuestions({ study, onChange }: Part) {
     [...new Set(["UTC", Intl.DateTimeFormat().resolvedOptions().timeZone])].map(
       (timezone): [string, () => void] => [timezone, () => onChange({ timezone })],
     );
-  return (<>
+  return (
+    <>
       <Open study={study} about="filter" answers={filters} />
       <Open study={study} about="timezone" answers={zones} />
-</>);
+    </>
+  );
 }
 
 function More({ study, choices, onChange }: Part) {
