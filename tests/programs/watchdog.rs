@@ -143,3 +143,16 @@ async fn the_agent_ends_with_its_supervisor(db: TestDb) {
     eventually("the agent to stop", async || (agent_state(&db, agent).await == "stopped").then_some(()))
         .await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_crash_that_the_database_refuses_is_recorded_later() {
+    let db = TestDb::new(Engine::Sqlite).await;
+    let _supervisor = supervisor(&db);
+    let first = live_agent(&db, None).await;
+    let refusing = "BEFORE INSERT ON unstuck_alerts BEGIN SELECT RAISE(ABORT, 'disk is full'); END";
+    db.execute(&format!("CREATE TRIGGER refuse {refusing}")).await;
+    kill(first, Signal::SIGKILL).unwrap();
+    live_agent(&db, Some(first)).await;
+    db.execute("DROP TRIGGER refuse").await;
+    assert!(db.alert("agent-crashed").await["why"].as_str().unwrap().contains("SIGKILL"));
+}

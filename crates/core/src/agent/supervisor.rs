@@ -1,5 +1,6 @@
 //! Keeps an agent running as a child process: restarts it with backoff, and kills it when it goes silent.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -17,11 +18,12 @@ use crate::retry::Pace;
 use crate::store::Store;
 use crate::time::in_words;
 use crate::worker::{STOP_GRACE, new_agent_id};
-use crate::{Error, Result};
+use crate::{Error, ErrorCode, Result};
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(10);
 /// The watchdog speaks only once the agent has joined, which may take a migration.
 const START_LIMIT: Duration = Duration::from_secs(120);
+const RECORD_AGAIN_AFTER: Duration = Duration::from_secs(1);
 const SHORTEST_BACKOFF: Duration = Duration::from_millis(500);
 const BACKOFF: Pace = Pace::Backoff { base: SHORTEST_BACKOFF, max: Duration::from_secs(30) };
 /// An agent that lasted this long starts the backoff afresh.
@@ -97,11 +99,14 @@ struct Task {
 
 impl Task {
     async fn run(self) {
-        let mut failures = 0;
+        let (mut failures, mut unrecorded) = (0, VecDeque::new());
         loop {
             let (agent_id, started) = (new_agent_id(), Instant::now());
             let ended = match self.spawn(&agent_id) {
-                Ok(child) => self.watch(child).await,
+                Ok(child) => tokio::select! {
+                    ended = self.watch(child) => ended,
+                    never = self.keep_recording(&mut unrecorded) => never,
+                },
                 Err(error) => {
                     Some((format!("Cannot start {}: {error}", self.launch.program.display()), false))
                 }
@@ -117,10 +122,11 @@ impl Task {
                     unrecorded: true,
                 };
             });
+            unrecorded.push_back(crash);
             failures = if started.elapsed() > STEADY { 1 } else { failures + 1 };
             let before_restart = async {
                 tokio::join!(
-                    self.record(&crash),
+                    self.wait_for_database(&mut unrecorded),
                     tokio::time::sleep(SHORTEST_BACKOFF + BACKOFF.delay(failures))
                 );
             };
@@ -131,14 +137,27 @@ impl Task {
     }
 
     /// An agent can do nothing without the database, so its restart waits for that too.
-    async fn record(&self, crash: &Crash) {
-        while let Err(error) = stop::record_crash(&self.store, crash).await {
-            if error.code != crate::ErrorCode::Unreachable {
-                return;
-            }
-            tokio::time::sleep(Duration::from_secs(1)).await;
+    async fn wait_for_database(&self, crashes: &mut VecDeque<Crash>) {
+        while self.record(crashes).await.is_err_and(|error| error.code == ErrorCode::Unreachable) {
+            tokio::time::sleep(RECORD_AGAIN_AFTER).await;
         }
-        self.report.send_modify(|status| status.unrecorded = false);
+    }
+
+    /// A database that answers may still refuse to write, as on a full disk. That holds up no restart.
+    async fn keep_recording<Never>(&self, crashes: &mut VecDeque<Crash>) -> Never {
+        while self.record(crashes).await.is_err() {
+            tokio::time::sleep(RECORD_AGAIN_AFTER).await;
+        }
+        std::future::pending().await
+    }
+
+    async fn record(&self, crashes: &mut VecDeque<Crash>) -> Result<()> {
+        while let Some(crash) = crashes.front() {
+            stop::record_crash(&self.store, crash).await?;
+            crashes.pop_front();
+        }
+        self.report.send_if_modified(|status| std::mem::take(&mut status.unrecorded));
+        Ok(())
     }
 
     fn spawn(&self, agent_id: &str) -> std::io::Result<Child> {

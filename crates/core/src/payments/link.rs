@@ -129,8 +129,9 @@ impl Link {
     /// A transaction that holds the claim and the ledger's lock, with the time. It books the reads so far.
     pub async fn write(&self) -> Result<(Tx, Timestamp)> {
         let claim = self.hold.lock().await.claim.clone();
-        let claim =
-            claim.ok_or_else(|| Error::new(ErrorCode::Superseded, "Another agent has taken over Stripe"))?;
+        let claim = claim.ok_or_else(|| {
+            Error::new(ErrorCode::Superseded, "This agent no longer holds the claim on Stripe")
+        })?;
         let mut tx = self.worker.store.write_queue().await?;
         if let Err(error) = claim.hold(&mut tx).await {
             drop(tx);
