@@ -14,7 +14,9 @@ function inZone(options: Intl.DateTimeFormatOptions) {
 const whole = new Intl.NumberFormat("en-US");
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
 const clock = inZone({ timeStyle: "medium" });
-const day = inZone({ day: "numeric", month: "short" });
+export const minute = inZone({ timeStyle: "short" });
+export const day = inZone({ day: "numeric", month: "short" });
+export const weekday = inZone({ weekday: "short", day: "numeric" });
 const dayAndYear = inZone({ dateStyle: "medium" });
 
 export const TODAY = "Today";

@@ -4,6 +4,7 @@ import "uplot/dist/uPlot.min.css";
 import { useEffect, useRef } from "react";
 import uPlot from "uplot";
 
+import { day, minute } from "../../parts/format";
 import { isUtc, useUtc } from "../../parts/zone";
 import { columns, type Stretch } from "./series";
 
@@ -93,8 +94,4 @@ function fits(chart: uPlot, time: number) {
   return left > 18 && left < chart.width - 18;
 }
 
-const tick = (time: number, every: number) =>
-  new Date(time).toLocaleString("en-GB", {
-    ...(every < DAY_MS ? { hour: "2-digit", minute: "2-digit" } : { day: "numeric", month: "short" }),
-    timeZone: isUtc() ? "UTC" : undefined,
-  });
+const tick = (time: number, every: number) => (every < DAY_MS ? minute(time) : day(time));
