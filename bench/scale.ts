@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Case, type Figures, compare, medians } from "./harness/cases.ts";
 import type { Database } from "./harness/databases.ts";
-import { percentile, start, stop } from "./harness/processes.ts";
+import { newFolder, percentile, start, stop } from "./harness/processes.ts";
 import { startReceiver } from "./harness/receiver.ts";
 import { type Ask, type Question, serve } from "./harness/server.ts";
 import { install } from "./harness/unstuck.ts";
@@ -85,8 +85,9 @@ async function measure(db: Database, messages: number): Promise<Figures> {
   for (const command of COMMAND_LINES) {
     figures[`cli_${command[0]}_ms`] = percentile(await times(10, () => unstuck.json(...command)), 0.5);
   }
-  const visits = [];
-  for (let round = 0; round < 3; round++) visits.push(await timeWindow(unstuck.config));
+  const [home, visits] = [newFolder(), [] as Figures[]];
+  figures.window_first_ever_paint_ms = (await timeWindow(unstuck.config, home)).first_paint;
+  for (let round = 0; round < 3; round++) visits.push(await timeWindow(unstuck.config, home));
   for (const [name, ms] of Object.entries(medians(visits))) figures[`window_${name}_ms`] = ms;
 
   let bulk = { id: "", facts: { applied: 0 } };

@@ -4,7 +4,7 @@ import { closeSync, openSync, readSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Figures } from "./cases.ts";
-import { firstLine, newFolder, start, stop } from "./processes.ts";
+import { firstLine, start, stop } from "./processes.ts";
 import { program } from "./unstuck.ts";
 
 const [WIDTH, HEIGHT] = [1360, 860];
@@ -25,10 +25,9 @@ const SCREENS = { outbox: "3", orders: "4", payments: "5", health: "h", schedule
 
 /**
  * Milliseconds until the home screen shows, from the start of `unstuck-desktop --config CONFIG`, and until each
- * screen shows, from its key. The program lies beside the `unstuck` that the benchmarks use.
+ * screen shows, from its key. The program lies beside the `unstuck` that the benchmarks use. `home` keeps its caches.
  */
-export async function timeWindow(config: string): Promise<Figures> {
-  const home = newFolder();
+export async function timeWindow(config: string, home: string): Promise<Figures> {
   const screen = `${String(WIDTH)}x${String(HEIGHT)}x24`;
   const display = start("Xvfb", ["-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-fbdir", home]);
   const folders = ["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"];
