@@ -37,8 +37,9 @@ async fn the_first_sweep_lists_thirty_days_by_the_page_and_shows_its_progress(db
     shop.stripe.fail_next("GET /v1/charges", Fault::RateLimit);
     let pages = [(); 2].map(|()| shop.stripe.hold_next("GET /v1/charges", Stage::AfterExecuting));
     let [first, second] = pages;
-    first.release();
     shop.start(shop.stripe.secret_key().to_owned(), RARE_SWEEPS).await;
+    first.reached().await;
+    first.release();
     second.reached().await;
     // The first page reaches back 99 times 150 minutes, of 30 days.
     let stripe = shop.ask(json!({ "type": "overview" })).await.unwrap()["stripe"].take();
