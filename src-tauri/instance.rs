@@ -21,6 +21,10 @@ pub fn set_up(context: &mut Context, options: &Options) -> Builder<Wry> {
 
     let mut builder = Builder::default();
     if !options.demo {
+        #[cfg(target_os = "linux")]
+        if reveal_running_app(&context.config().identifier).is_ok() {
+            std::process::exit(0);
+        }
         let config = config.iter().flat_map(|file| ["--config".into(), as_login_argument(file)]);
         let login = tauri_plugin_autostart::Builder::new().app_name(format!("Unstuck{suffix}"));
         builder = builder
@@ -29,6 +33,16 @@ pub fn set_up(context: &mut Context, options: &Options) -> Builder<Wry> {
     }
     let remembered = StateFlags::SIZE | StateFlags::POSITION | StateFlags::MAXIMIZED;
     builder.plugin(tauri_plugin_window_state::Builder::new().with_state_flags(remembered).build())
+}
+
+/// What the plugin does too, but only once GTK has started threads, which can crash under its exit.
+#[cfg(target_os = "linux")]
+fn reveal_running_app(identifier: &str) -> zbus::Result<()> {
+    let name = format!("{identifier}.SingleInstance");
+    let path = format!("/{}", name.replace('.', "/").replace('-', "_"));
+    let (interface, arguments) = (Some("org.SingleInstance.DBus"), (Vec::<String>::new(), ""));
+    let bus = zbus::blocking::Connection::session()?;
+    bus.call_method(Some(&*name), &*path, interface, "ExecuteCallback", &arguments).map(drop)
 }
 
 fn resolved(file: &Path) -> PathBuf {

@@ -76,8 +76,9 @@ async fn closed_to_the_tray_it_notifies_of_chosen_alerts_and_a_click_opens_the_i
 
     window.close().await;
     until_on_screen(desktop, false).await;
-    let second = desktop.command(env!("CARGO_BIN_EXE_unstuck-desktop")).arg("--config").arg(&config).status();
-    assert!(second.unwrap().success());
+    // It hands over before it touches the display.
+    let mut second = desktop.command(env!("CARGO_BIN_EXE_unstuck-desktop"));
+    assert!(second.env("DISPLAY", "none").arg("--config").arg(&config).status().unwrap().success());
     until_on_screen(desktop, true).await;
 
     tray.click("Quit").await;
